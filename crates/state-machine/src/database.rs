@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use bytes::Bytes;
 use iceraft_proto::Record;
 use prost::Message;
-use rocksdb::{BlockBasedOptions, Cache, DB, DBCompressionType, Options, ReadOptions, Snapshot};
+use rocksdb::{BlockBasedIndexType, BlockBasedOptions, Cache, DB, DBCompressionType, Options, ReadOptions, Snapshot};
 use rocksdb::{WriteBatch, WriteOptions};
 
 use crate::StateError;
@@ -21,6 +21,9 @@ pub fn base_options() -> Options {
     table.set_block_cache(&BLOCK_CACHE);
     table.set_bloom_filter(10.0, false);
     table.set_cache_index_and_filter_blocks(true);
+    // In pieces of a few KiB. A whole file's index is too large to stay in the cache, and too slow to read for each key.
+    table.set_index_type(BlockBasedIndexType::TwoLevelIndexSearch);
+    table.set_partition_filters(true);
     table.set_pin_l0_filter_and_index_blocks_in_cache(true);
     let mut options = Options::default();
     options.set_block_based_table_factory(&table);
