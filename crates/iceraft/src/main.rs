@@ -7,10 +7,13 @@ mod secrets;
 mod serve;
 mod standalone;
 
+use std::mem::ManuallyDrop;
 use std::process::ExitCode;
 
+use anyhow::Context;
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser};
+use tokio::runtime::{Builder, Runtime};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -62,10 +65,20 @@ async fn run(cli: Cli) -> anyhow::Result<()> {
     }
 }
 
-#[tokio::main]
-async fn main() -> ExitCode {
+/// A node's calls are small and many, and passing them between threads costs more than serving them. Applying, reading
+/// and syncing have threads of their own.
+fn runtime(cli: &Cli) -> std::io::Result<Runtime> {
+    let mut builder =
+        if matches!(cli, Cli::Node(_)) { Builder::new_current_thread() } else { Builder::new_multi_thread() };
+    builder.enable_all().build()
+}
+
+fn main() -> ExitCode {
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-    let code = match run(parse()).await {
+    let cli = parse();
+    // Never dropped, since that would wait for its threads.
+    let runtime = runtime(&cli).map(ManuallyDrop::new).context("cannot start threads");
+    let code = match runtime.and_then(|runtime| runtime.block_on(run(cli))) {
         Ok(()) => 0,
         Err(error) => {
             eprintln!("error: {error:#}");

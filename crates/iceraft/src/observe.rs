@@ -9,7 +9,7 @@ use axum::http::StatusCode;
 use axum::routing::get;
 use clap::{Args, ValueEnum};
 use metrics_exporter_prometheus::{Matcher, PrometheusBuilder, PrometheusHandle};
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 use tracing_subscriber::{EnvFilter, Layer};
@@ -46,9 +46,10 @@ impl ObserveFlags {
         let asked = std::env::var("RUST_LOG").ok().filter(|filter| !filter.is_empty());
         let filter = EnvFilter::try_new(asked.as_deref().unwrap_or(DEFAULT_FILTER))?;
         // Libraries print headers, bodies and keys at their finer levels, so no setting turns those on.
-        let finest = tracing::Level::TRACE;
+        // No finer than was asked for, or every disabled event would still be looked up.
+        let finest = filter.max_level_hint().unwrap_or(LevelFilter::TRACE);
         let ceiling =
-            Targets::new().with_default(tracing::Level::WARN).with_targets([("iceraft", finest), ("openraft", finest)]);
+            Targets::new().with_default(LevelFilter::WARN).with_targets([("iceraft", finest), ("openraft", finest)]);
         let layer = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).log_internal_errors(false);
         let layer = match self.log_format {
             LogFormat::Text => layer.with_ansi(std::io::stderr().is_terminal()).boxed(),

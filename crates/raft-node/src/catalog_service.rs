@@ -70,7 +70,7 @@ impl Catalog for CatalogService {
     async fn read(&self, request: Request<pb::ReadRequest>) -> Reply<pb::ReadReply> {
         let (core, request) = (&self.core, request.into_inner());
         core.admit(request.route)?;
-        let reply = core.machine.aside(|store| store.read(request)).await.map_err(|error| core.alarm.raise(error))?;
+        let reply = core.machine.read(request).await.map_err(|error| core.alarm.raise(error))?;
         let mut reply = reply.ok_or_else(|| unavailable("this node is behind the frontend"))?;
         reply.changes.get_or_insert_default().cluster_id = core.passport.cluster_id();
         Ok(Response::new(reply))

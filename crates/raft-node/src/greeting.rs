@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use iceraft_proto::{FEATURE_LEVEL, HelloReply, HelloRequest, Identity, Route};
+use iceraft_state_machine::Store;
 use parking_lot::Mutex;
 use tonic::Status;
 
@@ -67,12 +68,13 @@ impl Core {
             self.courted.store(true, Ordering::Relaxed);
         }
         self.stop_if_among(&request.supersedes)?;
+        let supersedes = self.machine.aside(Store::superseded_clusters).await?;
         let metrics = self.metrics();
         let others = metrics.membership_config.nodes().filter(|(id, _)| **id != self.id);
         let mut reply = HelloReply {
             node_id: self.id,
             cluster_id: self.passport.cluster_id(),
-            supersedes: self.machine.0.superseded_clusters()?,
+            supersedes,
             term: metrics.current_term,
             is_leader: self.raft.is_leader(),
             applied: metrics.last_applied.map_or(0, |id| id.index),
@@ -96,7 +98,8 @@ impl Core {
         addresses: impl IntoIterator<Item = String>,
         with_hash: bool,
     ) -> io::Result<BTreeMap<String, HelloReply>> {
-        let (cluster_id, supersedes) = (self.passport.cluster_id(), self.machine.0.superseded_clusters()?);
+        let (cluster_id, supersedes) =
+            (self.passport.cluster_id(), self.machine.aside(Store::superseded_clusters).await?);
         let request = &HelloRequest { cluster_id, supersedes, with_hash };
         let limit = if with_hash { HASH_TIMEOUT } else { GREETING_TIMEOUT };
         let addresses: std::collections::BTreeSet<_> = addresses.into_iter().collect();

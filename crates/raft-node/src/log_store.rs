@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 use std::io;
-use std::ops::{Bound, RangeBounds};
+use std::ops::{Bound, Range, RangeBounds};
 use std::path::Path;
 use std::sync::{Arc, Weak, mpsc};
 use std::time::Instant;
@@ -13,6 +13,7 @@ use iceraft_proto::{self as pb, Identity};
 use iceraft_state_machine::{StateError, Usage, base_options};
 use openraft::storage::{IOFlushed, RaftLogStorage};
 use openraft::{LogState, OptionalSend, RaftLogReader};
+use parking_lot::Mutex;
 use prost::Message;
 use rocksdb::{DB, DBRecoveryMode, ReadOptions, WriteBatch};
 
@@ -28,12 +29,16 @@ const VOTE: &[u8] = b"vote";
 const BATCH_BYTES: usize = 2 << 20;
 /// openraft waits for each append to return, and has far fewer in flight than this.
 const MAX_UNSYNCED_APPENDS: usize = 65_536;
+/// So many of the newest entries are taken to be still in memory.
+const RECENT_ENTRIES: u64 = 256;
 
 #[derive(Clone)]
 pub(crate) struct LogStore {
     db: Arc<DB>,
     watermark: Arc<Watermark>,
     unsynced: mpsc::SyncSender<IOFlushed<Types>>,
+    /// Entries that are small and recent, which are quicker to read than to hand to another thread.
+    at_hand: Arc<Mutex<Range<u64>>>,
 }
 
 fn fault(error: impl Into<StateError>) -> io::Error {
@@ -60,7 +65,7 @@ impl LogStore {
         let watermark = Arc::new(Watermark::open(path, db.latest_sequence_number())?);
         let (weak, mark) = (Arc::downgrade(&db), watermark.clone());
         std::thread::Builder::new().name("log-sync".into()).spawn(move || sync_appends(&weak, &mark, &queue))?;
-        Ok(Self { db, watermark, unsynced })
+        Ok(Self { db, watermark, unsynced, at_hand: Arc::default() })
     }
 
     pub fn identity(&self) -> io::Result<Option<Identity>> {
@@ -112,6 +117,16 @@ impl LogStore {
         Ok(entries)
     }
 
+    async fn read(&self, start: u64, end: u64, max_bytes: usize) -> io::Result<Vec<Entry>> {
+        let entries = if self.at_hand.lock().contains(&start) {
+            self.entries(start, end, max_bytes)?
+        } else {
+            let this = self.clone();
+            tokio::task::spawn_blocking(move || this.entries(start, end, max_bytes)).await??
+        };
+        entries.into_iter().map(types::decode_entry).collect()
+    }
+
     fn last_entry(&self) -> io::Result<Option<pb::LogEntry>> {
         let mut cursor = self.db.raw_iterator();
         cursor.seek_for_prev(entry_key(u64::MAX));
@@ -127,8 +142,7 @@ impl LogStore {
         let mut batch = WriteBatch::default();
         fill(&mut batch);
         self.db.write(batch).map_err(fault)?;
-        let written = self.db.latest_sequence_number();
-        self.db.flush_wal(true).map(|()| self.watermark.note(written)).map_err(fault)
+        sync(&self.db, &self.watermark).map_err(fault)
     }
 
     async fn write_aside(&self, fill: impl FnOnce(&mut WriteBatch) + Send + 'static) -> io::Result<()> {
@@ -137,20 +151,21 @@ impl LogStore {
     }
 }
 
+fn sync(db: &DB, watermark: &Watermark) -> Result<(), rocksdb::Error> {
+    let written = db.latest_sequence_number();
+    db.flush_wal(true).map(|()| watermark.note(written))
+}
+
 /// Acknowledges appends once they are on disk. All that arrived during one fsync share the next.
 fn sync_appends(db: &Weak<DB>, watermark: &Watermark, queue: &mpsc::Receiver<IOFlushed<Types>>) {
     while let Ok(first) = queue.recv()
         && let Some(db) = db.upgrade()
     {
         let waiting: Vec<_> = std::iter::once(first).chain(queue.try_iter()).collect();
-        let written = db.latest_sequence_number();
         let started = Instant::now();
-        let synced = db.flush_wal(true);
+        let synced = sync(&db, watermark);
         drop(db);
         metrics::histogram!("iceraft_log_fsync_seconds").record(started.elapsed());
-        if synced.is_ok() {
-            watermark.note(written);
-        }
         for append in waiting {
             append.io_completed(synced.clone().map_err(fault));
         }
@@ -172,11 +187,11 @@ impl RaftLogReader<Types> for LogStore {
             Bound::Excluded(index) => *index,
             Bound::Unbounded => u64::MAX,
         };
-        self.entries(start, end, usize::MAX)?.into_iter().map(types::decode_entry).collect()
+        self.read(start, end, usize::MAX).await
     }
 
     async fn limited_get_log_entries(&mut self, start: u64, end: u64) -> io::Result<Vec<Entry>> {
-        self.entries(start, end, BATCH_BYTES)?.into_iter().map(types::decode_entry).collect()
+        self.read(start, end, BATCH_BYTES).await
     }
 
     async fn read_vote(&mut self) -> io::Result<Option<Vote>> {
@@ -210,15 +225,19 @@ impl RaftLogStorage<Types> for LogStore {
         I: IntoIterator<Item = Entry> + OptionalSend,
         I::IntoIter: OptionalSend,
     {
-        let mut batch = WriteBatch::default();
+        let (mut batch, mut end) = (WriteBatch::default(), 0);
         for entry in entries {
+            end = entry.log_id.index + 1;
             batch.put(entry_key(entry.log_id.index), types::encode_entry(entry).encode_to_vec());
         }
         metrics::counter!("iceraft_log_appended_bytes_total").increment(batch.size_in_bytes() as u64);
         // A small write only copies to memory and the page cache, which is quicker than changing threads.
         if batch.size_in_bytes() < BATCH_BYTES {
             self.db.write(batch).map_err(fault)?;
+            let mut at_hand = self.at_hand.lock();
+            *at_hand = at_hand.start.max(end.saturating_sub(RECENT_ENTRIES))..end;
         } else {
+            *self.at_hand.lock() = end..end;
             let db = self.db.clone();
             tokio::task::spawn_blocking(move || db.write(batch)).await?.map_err(fault)?;
         }

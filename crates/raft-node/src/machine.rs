@@ -1,14 +1,15 @@
 //! The state machine as openraft drives it.
 
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use futures::{Stream, StreamExt};
-use iceraft_proto::Chunk;
+use iceraft_proto::{Chunk, ReadReply, ReadRequest};
 use iceraft_state_machine::{Image, Position, StateError, Store};
 use openraft::alias::{SnapshotMetaOf, SnapshotOf, StoredMembershipOf};
 use openraft::storage::{EntryResponder, RaftStateMachine};
 use openraft::{OptionalSend, RaftSnapshotBuilder, SnapshotMeta, StoredMembership};
+use tokio::runtime::{Builder, Runtime};
 use tokio::sync::mpsc;
 
 use crate::node::Alarm;
@@ -18,6 +19,11 @@ pub(crate) type Snapshot = SnapshotOf<Types, Image>;
 
 /// Entries handed to the applying thread at a time.
 const APPLY_BATCH: usize = 256;
+
+/// A pool of its own, since the allocators keep memory for each thread that has filled the block cache.
+static READERS: LazyLock<Runtime> = LazyLock::new(|| {
+    Builder::new_current_thread().max_blocking_threads(8).build().expect("a runtime without drivers needs nothing")
+});
 
 #[derive(Clone)]
 pub(crate) struct Machine(pub Arc<Store>);
@@ -30,6 +36,12 @@ impl Machine {
     ) -> io::Result<T> {
         let store = self.0.clone();
         Ok(tokio::task::spawn_blocking(move || work(&store)).await??)
+    }
+
+    /// A frontend's read, which waits its turn if all readers are busy.
+    pub async fn read(&self, request: ReadRequest) -> io::Result<Option<ReadReply>> {
+        let store = self.0.clone();
+        Ok(READERS.spawn_blocking(move || store.read(request)).await??)
     }
 }
 
@@ -81,17 +93,19 @@ impl RaftStateMachine<Types> for Machine {
     {
         let mut batches = entries.ready_chunks(APPLY_BATCH);
         while let Some(batch) = batches.next().await {
-            self.aside(|store| {
+            let applied = self.aside(|store| {
+                let mut answers = Vec::new();
                 for item in batch {
                     let (entry, responder) = item?;
                     let outcome = store.apply(types::encode_entry(entry))?;
-                    if let Some(responder) = responder {
-                        responder.send(outcome);
-                    }
+                    answers.extend(responder.map(|responder| (responder, outcome)));
                 }
-                Ok(())
-            })
-            .await?;
+                Ok(answers)
+            });
+            // Together, so that they share a write to the socket.
+            for (responder, outcome) in applied.await? {
+                responder.send(outcome);
+            }
         }
         Ok(())
     }

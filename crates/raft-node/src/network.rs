@@ -5,13 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::BoxFuture;
+use futures::stream::BoxStream;
 use futures::{Stream, StreamExt};
 use iceraft_cluster::{Links, describe};
 use iceraft_proto::peer_client::PeerClient;
 use iceraft_proto::{self as pb, Route};
 use iceraft_state_machine::Image;
 use openraft::errors::{RPCError, ReplicationClosed, StreamingError, Unreachable};
-use openraft::network::RPCOption;
+use openraft::network::{RPCOption, stream_append_sequential};
 use openraft::raft::{AppendEntriesRequest, AppendError, AppendResult, ConflictHint, SnapshotResponse};
 use openraft::raft::{TransferLeaderRequest, TransferLeaderResponse, VoteRequest, VoteResponse};
 use openraft::{BasicNode, OptionalSend, RaftNetworkFactory, RaftNetworkV2};
@@ -26,6 +27,8 @@ use crate::types::{self, Types, Vote};
 /// Long enough for the largest command on a slow link. A dead connection is noticed sooner, by its pings.
 const APPEND_TIMEOUT: Duration = Duration::from_secs(30);
 const CONTROL_TIMEOUT: Duration = Duration::from_secs(2);
+/// How much later than it could a follower may hear of a commit. No client waits for that.
+const NOTICE_DELAY: Duration = Duration::from_millis(20);
 
 pub(crate) struct Network {
     /// Votes and heartbeats, which must not wait behind entries and snapshots.
@@ -67,6 +70,20 @@ async fn within<T>(
 ) -> Result<T, RPCError<Types>> {
     let reply = tokio::time::timeout(limit, call).await.unwrap_or_else(|_| Err(Status::deadline_exceeded("no answer")));
     reply.map(Response::into_inner).map_err(|status| unreachable(&status).into())
+}
+
+/// A request without entries only tells what is committed, as the next will too. So it is dropped if one comes soon.
+/// Heartbeats and probes are not held up, since their streams end with them.
+fn hold_notices<R>(requests: impl Stream<Item = R> + Unpin, is_notice: fn(&R) -> bool) -> impl Stream<Item = R> {
+    futures::stream::unfold(requests.fuse(), move |mut requests| async move {
+        let mut request = requests.next().await?;
+        while is_notice(&request)
+            && let Ok(Some(next)) = tokio::time::timeout(NOTICE_DELAY, requests.next()).await
+        {
+            request = next;
+        }
+        Some((request, requests))
+    })
 }
 
 /// Boxed here, since the compiler cannot prove tonic's streaming call `Send` inside an async trait method.
@@ -131,6 +148,17 @@ impl RaftNetworkV2<Types> for Connection {
         })
     }
 
+    fn stream_append<'s, S>(
+        &'s mut self,
+        input: S,
+        option: RPCOption,
+    ) -> BoxFuture<'s, Result<BoxStream<'s, Result<AppendResult<Types>, RPCError<Types>>>, RPCError<Types>>>
+    where
+        S: Stream<Item = AppendEntriesRequest<Types>> + OptionalSend + Unpin + 'static,
+    {
+        stream_append_sequential(self, hold_notices(input, |request| request.entries.is_empty()).boxed(), option)
+    }
+
     async fn vote(&mut self, rpc: VoteRequest<Types>, _: RPCOption) -> Result<VoteResponse<Types>, RPCError<Types>> {
         self.ask_vote(rpc, false).await
     }
@@ -178,5 +206,30 @@ impl RaftNetworkV2<Types> for Connection {
         } else {
             Err(unreachable(&Status::aborted("the hand-over was declined")).into())
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::{FutureExt, stream};
+
+    use super::*;
+
+    fn is_notice(request: &char) -> bool {
+        request.is_lowercase()
+    }
+
+    #[tokio::test]
+    async fn entries_and_the_last_notice_are_sent_without_a_wait() {
+        for (asked, sent) in [("AbcDEf", "ADEf"), ("a", "a"), ("", "")] {
+            let requests = hold_notices(stream::iter(asked.chars()), is_notice);
+            assert_eq!(requests.collect::<String>().now_or_never().as_deref(), Some(sent));
+        }
+    }
+
+    #[tokio::test]
+    async fn notice_that_nothing_follows_is_sent_after_all() {
+        let requests = stream::iter("Abc".chars()).chain(stream::pending());
+        assert_eq!(hold_notices(requests, is_notice).take(2).collect::<String>().await, "Ac");
     }
 }

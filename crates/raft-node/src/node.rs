@@ -93,6 +93,12 @@ impl Core {
         let alone = metrics.state.is_leader() && metrics.membership_config.voter_ids().count() == 1;
         alone || contact.as_ref().is_some_and(|at| at.elapsed() < 4 * self.config.election_timeout)
     }
+
+    /// Whether this node leads, and that one has answered it `within` so long.
+    pub fn hears_follower(&self, metrics: &Metrics, id: u64, within: Duration) -> bool {
+        let heard = metrics.heartbeat.as_ref().and_then(|all| *all.get(&id)?);
+        heard.is_some_and(|at| at.into_inner().elapsed() < within)
+    }
 }
 
 #[derive(Clone)]
@@ -180,9 +186,8 @@ impl Node {
     async fn hand_over(&self) {
         let (core, metrics) = (&self.core, self.core.metrics());
         core.raft.runtime_config().elect(false);
-        let heard = |id: &u64| metrics.heartbeat.as_ref().and_then(|all| *all.get(id)?).map(|at| at.into_inner());
         let others = metrics.membership_config.voter_ids().filter(|id| *id != core.id);
-        let alive = others.filter(|id| heard(id).is_some_and(|at| at.elapsed() < core.config.election_timeout));
+        let alive = others.filter(|id| core.hears_follower(&metrics, *id, core.config.election_timeout));
         let heir = alive.max_by_key(|id| metrics.replication.as_ref().and_then(|all| *all.get(id)?));
         if let Some(heir) = heir.filter(|_| metrics.state.is_leader()) {
             tracing::info!(heir, "handing over leadership");

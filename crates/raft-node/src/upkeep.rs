@@ -1,6 +1,6 @@
 //! A node's standing duties: the leader works towards the declared membership and sweeps; everyone reports metrics.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -32,16 +32,8 @@ pub(crate) async fn tend_membership(core: &Core) -> io::Result<()> {
                 core.greet(addresses().chain(core.config.peers.clone()), false).await?;
             }
         } else if let Some(Peers { addresses: declared }) = core.machine.0.peers()? {
-            let replies = core.greet(declared.clone(), false).await?;
-            let now = core.metrics();
-            note_feature_level(core, &now, &replies);
-            let situation = survey(core, &now, declared, replies, goal.or(metrics.last_log_index));
-            // The declared list is read from the state, so it is only current once the log has been applied.
-            if let Some(step) = situation.next_step()
-                && core.raft.ensure_linearizable(openraft::ReadPolicy::ReadIndex).await.is_ok()
-                && core.machine.0.peers()?.is_some_and(|peers| peers.addresses == situation.declared)
-                && tokio::time::timeout(STEP_TIMEOUT, take(core, step)).await == Ok(true)
-            {
+            let goal = goal.or(metrics.last_log_index);
+            if !is_settled(core, &metrics, &declared) && work_towards(core, declared, goal).await? {
                 continue;
             }
         } else {
@@ -54,6 +46,32 @@ pub(crate) async fn tend_membership(core: &Core) -> io::Result<()> {
         goal = metrics.last_log_index;
         tokio::time::sleep(ROUND).await;
     }
+}
+
+/// Whether a greeting could teach nothing: each listed address has a voter, which answers heartbeats as itself.
+fn is_settled(core: &Core, metrics: &Metrics, declared: &[String]) -> bool {
+    let membership = metrics.membership_config.membership();
+    // Within a round, however long elections take: a wiped node must be greeted before it founds a cluster of its own.
+    let sound = |id: &u64| *id == core.id || core.hears_follower(metrics, *id, ROUND);
+    let holders = membership.voter_ids().filter(sound).filter_map(|id| membership.get_node(&id));
+    let held: BTreeSet<_> = holders.map(|node| &node.addr).collect();
+    held == declared.iter().collect()
+        && membership.nodes().count() == held.len()
+        && membership.get_joint_config().len() == 1
+        && core.shared_feature_level.load(Ordering::Relaxed) >= pb::FEATURE_LEVEL
+}
+
+/// Takes one step towards the declared list, if there is one. True if the next need not wait.
+async fn work_towards(core: &Core, declared: Vec<String>, goal: Option<u64>) -> io::Result<bool> {
+    let replies = core.greet(declared.clone(), false).await?;
+    let now = core.metrics();
+    note_feature_level(core, &now, &replies);
+    let situation = survey(core, &now, declared, replies, goal);
+    let Some(step) = situation.next_step() else { return Ok(false) };
+    // The declared list is read from the state, so it is only current once the log has been applied.
+    Ok(core.raft.ensure_linearizable(openraft::ReadPolicy::ReadIndex).await.is_ok()
+        && core.machine.0.peers()?.is_some_and(|peers| peers.addresses == situation.declared)
+        && tokio::time::timeout(STEP_TIMEOUT, take(core, step)).await == Ok(true))
 }
 
 fn seed_peers(addresses: Vec<String>) -> pb::Command {
@@ -158,7 +176,8 @@ fn report(core: &Core, metrics: &Metrics) {
     gauge!("iceraft_raft_voters").set(metrics.membership_config.voter_ids().count() as f64);
     gauge!("iceraft_raft_lag_entries").set(lag as f64);
     metrics::counter!("iceraft_raft_snapshots_installed_total").increment(0);
-    for (db, usage) in [("log", core.log.usage()), ("state", core.machine.0.usage())] {
+    let state = core.machine.0.usage().map(|usage| ("state", usage));
+    for (db, usage) in state.into_iter().chain([("log", core.log.usage())]) {
         gauge!("iceraft_rocksdb_bytes", "db" => db, "kind" => "disk").set(usage.disk as f64);
         gauge!("iceraft_rocksdb_bytes", "db" => db, "kind" => "memory").set(usage.memory as f64);
     }

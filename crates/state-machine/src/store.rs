@@ -91,8 +91,9 @@ impl Store {
         Ok(housekeeping.unwrap_or_default().breaks.iter().map(|gap| gap.cluster_id).collect())
     }
 
-    pub fn usage(&self) -> Usage {
-        self.with_db(|db| Ok(Usage::of(db))).unwrap_or_default()
+    /// Never waits, so it is `None` while a snapshot is being installed.
+    pub fn usage(&self) -> Option<Usage> {
+        self.db.try_read_recursive()?.as_ref().map(Usage::of)
     }
 
     /// Puts all that is applied on disk.

@@ -87,6 +87,22 @@ def test_wiped_nodes_replace_themselves_under_load_and_found_nothing(make_cluste
     assert cluster.nodes[0].log().count("founding a cluster") == 1
 
 
+def test_wiped_founder_that_lists_only_itself_is_greeted_in_time_however_slow_elections_are(make_cluster):
+    cluster = make_cluster(1, 1, node_flags={"--election-timeout-ms": 6000})
+    founder, founded = cluster.nodes[0], cluster.status()["cluster_id"]
+    set_peers(cluster, [founder, bring_up(cluster.add_node()), bring_up(cluster.add_node())])
+    assert founder.stop() == 0
+    founder.start().wait_ready()
+    cluster.wait_converged(3)
+
+    founder.kill()
+    founder.wipe()
+    founder.start().wait_ready()
+
+    assert founder.metrics().value("iceraft_raft_voters") == 3
+    assert cluster.wait_converged(3)["cluster_id"] == founded
+
+
 def test_list_that_would_lose_the_quorum_or_is_malformed_is_refused(make_cluster):
     cluster = make_cluster(1, 1)
     (node,), cli, absent = cluster.nodes, cluster.cli(), unused_addresses(9)
