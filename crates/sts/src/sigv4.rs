@@ -45,7 +45,7 @@ pub(crate) fn address(endpoint: &Url, bucket: &str, key: &str, query: &[(String,
 }
 
 pub(crate) fn sha256_hex(bytes: &[u8]) -> String {
-    digest(&SHA256, bytes).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(digest(&SHA256, bytes))
 }
 
 /// `headers`, all of them signed, followed by those that carry the signature.

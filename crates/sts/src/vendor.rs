@@ -107,7 +107,7 @@ impl Vendor {
         }
         // Boxed, or the SDK's large future would be part of every caller's.
         let fetch: BoxFuture<'_, Result<Arc<Vended>, StoreError>> = Box::pin(self.fetch(grant.clone()));
-        cache.try_get_with(grant, fetch).await.map_err(Arc::unwrap_or_clone)
+        Box::pin(cache.try_get_with(grant, fetch)).await.map_err(Arc::unwrap_or_clone)
     }
 
     async fn fetch(&self, grant: Grant) -> Result<Arc<Vended>, StoreError> {

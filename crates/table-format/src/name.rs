@@ -111,6 +111,10 @@ impl Namespace {
         &self.0
     }
 
+    pub fn words(&self) -> Vec<String> {
+        self.0.iter().map(|level| level.as_str().into()).collect()
+    }
+
     pub fn parent(&self) -> Option<Namespace> {
         let (_, outer) = self.0.split_last()?;
         (!outer.is_empty()).then(|| Namespace(outer.to_vec()))

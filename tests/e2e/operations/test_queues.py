@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -41,6 +43,39 @@ def test_commits_in_a_batch(proxied, proxy, shim, pool, sent, size, most):
     assert max(files.values()) == most
     assert sorted(entries.values()) == sorted(files.values())
     assert list(table.metadata()["properties"].values()).count("set") == sent + 1
+
+
+def test_commits_go_in_convoys_only_while_sixteen_files_are_being_written(proxied, proxy):
+    frontend, slow, quick = proxied.frontends[0], proxied.warehouse(), proxied.warehouse()
+    held = [slow.create_table(name=f"t{n}") for n in range(16)]
+    tables = [quick.create_table(name=f"t{n}") for n in range(8)]
+
+    def carried():
+        return frontend.metrics().value("iceraft_commit_convoy_size_sum")
+
+    def like_s3(forward):
+        time.sleep(0.1)
+        return forward()
+
+    def commit_to_each(value):
+        replies = together(lambda table=table: table.set_properties({table.name: value}) for table in tables)
+        assert [
+            reply.ok()["metadata"]["properties"][table.name] for table, reply in zip(tables, replies, strict=True)
+        ] == [value] * 8
+
+    before = carried()
+    with proxy.intercepting(lambda call: call.writes_metadata_under(quick.location), like_s3):
+        commit_to_each("alone")
+        assert carried() == before
+        proxy.calls.clear()
+        with ThreadPoolExecutor(16) as pool, proxy.holding(lambda call: call.writes_metadata_under(slow.location)):
+            late = [pool.submit(table.set_properties, {"k": "late"}) for table in held]
+            eventually(lambda: sum(call.method == "PUT" for call in proxy.calls) >= 16, "sixteen writes")
+            commit_to_each("together")
+            assert carried() == before + 8
+
+    assert [reply.result().status for reply in late] == [200] * 16
+    assert [table.metadata()["properties"][table.name] for table in tables] == ["together"] * 8
 
 
 def test_purges_at_once(proxied, proxy, shim, pool, minio):

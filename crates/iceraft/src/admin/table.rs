@@ -86,8 +86,7 @@ async fn list(catalog: &Catalog<Client>, output: Output, namespace: Option<Names
     let inventory = match namespace {
         None => catalog.inventory(&[Kind::Table]).await?,
         Some(namespace) => {
-            let levels: Vec<String> = namespace.levels().iter().map(ToString::to_string).collect();
-            Inventory { objects: catalog.list(&levels, Kind::Table).await?, ..Inventory::default() }
+            Inventory { objects: catalog.list(&namespace.words(), Kind::Table).await?, ..Inventory::default() }
         }
     };
     let identifiers: Vec<Value> =

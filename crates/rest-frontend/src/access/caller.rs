@@ -185,7 +185,7 @@ pub async fn authenticate(app: &App, view: &View, request: &Request) -> Result<C
             _ if TokenKeys::is_own_token(token) => {
                 app.tokens.open::<Claims>(Purpose::Bearer, token, now_ms())?.claims.caller(app, view).await
             }
-            Some(oidc) => oidc_caller(view, &oidc.verify(token, now_ms()).await?).await,
+            Some(oidc) => oidc_caller(view, &Box::pin(oidc.verify(token, now_ms())).await?).await,
             None => Err(rejected("the bearer token is not one of ours, and no identity provider is configured")),
         }
     } else if head.headers.contains_key("authorization") {

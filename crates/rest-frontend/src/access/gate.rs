@@ -53,10 +53,6 @@ pub fn resource_arn(namespace: &[String], name: Option<&str>) -> String {
 }
 
 impl Place {
-    pub fn words(&self) -> Vec<String> {
-        self.namespace.levels().iter().map(ToString::to_string).collect()
-    }
-
     pub fn own_level(&self) -> &Level {
         self.levels.last().expect("a namespace has at least one level")
     }
@@ -70,11 +66,15 @@ impl Place {
     }
 
     pub fn full_name(&self, name: &Name) -> FullName {
-        FullName { warehouse: self.warehouse.record.name.clone(), namespace: self.words(), name: name.to_string() }
+        FullName {
+            warehouse: self.warehouse.record.name.clone(),
+            namespace: self.namespace.words(),
+            name: name.to_string(),
+        }
     }
 
     pub fn arn(&self, name: Option<&Name>) -> String {
-        resource_arn(&self.words(), name.map(Name::as_str))
+        resource_arn(&self.namespace.words(), name.map(Name::as_str))
     }
 
     pub fn kms_key(&self) -> Option<&str> {
@@ -312,7 +312,7 @@ impl Call {
 
     /// Asks a further question about something that has been found.
     pub fn ask<T>(&self, found: &Found, action: Action, decide: impl FnOnce(&Question) -> T) -> Result<T> {
-        let words = found.place.words();
+        let words = found.place.namespace.words();
         let question = self.question(action, &words, &found.place.levels)?;
         Ok(decide(&Question { name: Some(found.name.as_str()), entry: Some(&found.entry), ..question }))
     }

@@ -30,7 +30,7 @@ fn shown(status: &StatusReply) -> Value {
             "reachable": greeting.is_some(),
         });
         if let Some(greeting) = greeting.filter(|greeting| !greeting.hash.is_empty()) {
-            shown["hash"] = greeting.hash.iter().map(|byte| format!("{byte:02x}")).collect::<String>().into();
+            shown["hash"] = hex::encode(&greeting.hash).into();
         }
         shown
     });

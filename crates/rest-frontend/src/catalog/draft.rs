@@ -149,7 +149,7 @@ impl Version {
         let Some(file) = &self.file else { return Ok(()) };
         let json = loaded.json();
         let bytes = if file.path().ends_with(".gz.metadata.json") { json.gzip_file() } else { json.bytes.clone() };
-        app.store.put(file, bytes, self.found.place.kms_key()).await?;
+        app.state.convoys.expect(app.store.put(file, bytes, self.found.place.kms_key())).await?;
         note_stage("write", started);
         Ok(())
     }

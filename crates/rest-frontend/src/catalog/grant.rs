@@ -1,11 +1,12 @@
 //! Storage access for engines: what a caller may reach, and the keys or signer settings that give it that.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use iceraft_policy::Action;
-use iceraft_sts::{Scope, Vended};
+use iceraft_sts::{Scope, StoreError, Vended};
 use iceraft_table_format::Location;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::loaded::Loaded;
 use crate::access::{Found, StorageAccess};
@@ -101,20 +102,20 @@ impl Reach {
     }
 }
 
-pub fn plans_on_server(properties: &std::collections::BTreeMap<String, String>) -> bool {
+pub fn plans_on_server(properties: &BTreeMap<String, String>) -> bool {
     properties.get(PLANNING_MODE).is_some_and(|mode| mode.trim().eq_ignore_ascii_case("server"))
 }
 
 #[derive(Default)]
 pub struct Grant {
-    config: Map<String, Value>,
+    config: BTreeMap<&'static str, String>,
     /// With the prefix that they are for.
     keys: Option<(String, Arc<Vended>)>,
 }
 
 impl Grant {
-    fn set(&mut self, name: &str, value: impl Into<String>) {
-        self.config.insert(name.into(), Value::String(value.into()));
+    fn set(&mut self, name: &'static str, value: impl Into<String>) {
+        self.config.insert(name, value.into());
     }
 
     pub fn expires_at_ms(&self) -> Option<i64> {
@@ -132,7 +133,8 @@ impl Grant {
         match &self.keys {
             Some((prefix, _)) => {
                 let prefix = crate::http::json_string(prefix);
-                format!(r#","config":{config},"storage-credentials":[{{"prefix":{prefix},"config":{config}}}]"#)
+                let credentials = r#","storage-credentials":[{"prefix":"#;
+                [r#","config":"#, &config, credentials, &prefix, r#","config":"#, &config, "}]"].concat()
             }
             None => format!(r#","config":{config}"#),
         }
@@ -176,11 +178,15 @@ pub async fn demand(call: &Call, reach: &Reach) -> Result<Grant> {
 
 async fn vend(call: &Call, reach: &Reach, scope: &Scope, grant: &mut Grant) -> Result<()> {
     let (vendor, principal) = (&call.app.vendor, call.caller.principal());
-    scope.check_size().map_err(|error| bad_request!("{error}"))?;
     let keys = match &scope.locations[..] {
-        [folder] if !reach.is_listable() => vendor.vend_unlisted(principal, folder).await?,
-        _ => vendor.vend(principal, scope).await?,
+        [folder] if !reach.is_listable() => vendor.vend_unlisted(principal, folder).await,
+        _ => vendor.vend(principal, scope).await,
     };
+    // A scope that is too large is the table's fault and not the store's. Finding that out costs a whole policy.
+    if let Err(StoreError::Refused(_)) = keys {
+        scope.check_size().map_err(|error| bad_request!("{error}"))?;
+    }
+    let keys = keys?;
     keys.properties().for_each(|(name, value)| grant.set(name, value));
     let mut renewal = reach.endpoint("credentials");
     if reach.purpose == Purpose::Staged {

@@ -36,7 +36,7 @@ async fn parent_named(call: &Call, text: &str) -> Result<Vec<iceraft_table_forma
 pub async fn entries(call: &Call) -> Result<Reply> {
     let (place, kind) = (call.place(&call.request.namespace()).await?, call.kind());
     let prefix = keys::entries(&place.warehouse.record.name, &place.namespace, kind);
-    let levels = place.words().iter().map(|level| json_string(level)).collect::<Vec<_>>().join(",");
+    let levels = place.namespace.words().iter().map(|level| json_string(level)).collect::<Vec<_>>().join(",");
     let identifier = |name: &str| match kind {
         Kind::Function => format!("[{levels},{name}]"),
         _ => format!(r#"{{"namespace":[{levels}],"name":{name}}}"#),

@@ -48,8 +48,7 @@ pub fn of_namespace(warehouse: &Warehouse, namespace: &Namespace, level: &Level)
     }
     let mut folder = namespace.levels().iter().map(|level| level.path_segment()).collect::<Vec<_>>().join("/");
     if folder.len() > MAX_NAMESPACE_FOLDER_BYTES {
-        let hash: String =
-            digest(&SHA256, folder.as_bytes()).as_ref()[..12].iter().map(|byte| format!("{byte:02x}")).collect();
+        let hash = hex::encode(&digest(&SHA256, folder.as_bytes()).as_ref()[..12]);
         folder = format!("{}--{hash}", namespace.last().path_segment());
     }
     format!("{}/{folder}", warehouse.record.location)

@@ -40,7 +40,7 @@ pub async fn create(call: &Call) -> Result<Reply> {
     let (mut change, record) = (Change::default(), pb::Namespace { properties: properties.unwrap_or_default() });
     let level = vet(call, &namespace, &Level::default(), record, &mut change)?;
     change.put(&keys::namespace(&warehouse.record.name, namespace.levels()), &level.record);
-    let words: Vec<_> = namespace.levels().iter().map(ToString::to_string).collect();
+    let words = namespace.words();
     change.event(&call.event(Action::CreateNamespace.as_str(), resource_arn(&words, None), json!(null)));
     call.finish(
         change,

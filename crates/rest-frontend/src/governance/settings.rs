@@ -37,7 +37,7 @@ pub fn vet(
     let changed: Vec<_> =
         changed.filter(is_reserved).filter(|name| before.get(*name) != after.get(*name)).cloned().collect();
     if let Some(name) = changed.first().filter(|_| !call.is_warehouse_admin()) {
-        let arn = resource_arn(&namespace.levels().iter().map(ToString::to_string).collect::<Vec<_>>(), None);
+        let arn = resource_arn(&namespace.words(), None);
         return Err(call.refuse(
             &format!("change the property {name}"),
             &arn,

@@ -60,7 +60,7 @@ async fn attempt(app: &Arc<App>, request: &Arc<Request>) -> Result<Reply> {
     let call = Arc::new(Call::new(app, request, view, caller)?);
     // Before the gate: a request that landed must not be refused because its rights have gone since.
     if let Some(ticket) = &call.ticket
-        && let Some(reply) = ticket.replay(&call).await?
+        && let Some(reply) = Box::pin(ticket.replay(&call)).await?
     {
         return Ok(reply);
     }

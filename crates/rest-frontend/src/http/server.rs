@@ -214,7 +214,7 @@ fn request_id(head: &Parts) -> String {
         (1..=128).contains(&id.len()) && id.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
     };
     let given = head.headers.get("x-request-id").and_then(|id| id.to_str().ok()).filter(sane);
-    given.map_or_else(|| uuid::Uuid::new_v4().simple().to_string(), String::from)
+    given.map_or_else(|| hex::encode(fastrand::u128(..).to_be_bytes()), String::from)
 }
 
 /// Reads the request if there is room for it. The permits hold that room.

@@ -13,11 +13,24 @@ use crate::error::{ApiError, Result};
 
 /// How often waiters that have given up are let go, while there is no leader.
 const ATTEMPT: Duration = Duration::from_secs(1);
+const MAX_YIELDS: usize = 8;
 
 pub struct Barriers {
     /// Bounded by the limit on requests, since each has one place in it.
     waiters: mpsc::UnboundedSender<oneshot::Sender<Moment>>,
     last_failure: Arc<Mutex<Option<NoLeader>>>,
+}
+
+/// Takes in those who wait, and on a busy frontend also the requests that are ready to run and would just miss it.
+async fn gather<T>(arrivals: &mut mpsc::UnboundedReceiver<T>, waiting: &mut Vec<T>) {
+    let mut before = 1;
+    for _ in 0..MAX_YIELDS {
+        waiting.extend(std::iter::from_fn(|| arrivals.try_recv().ok()));
+        if std::mem::replace(&mut before, waiting.len()) == waiting.len() {
+            return;
+        }
+        tokio::task::yield_now().await;
+    }
 }
 
 impl Barriers {
@@ -28,7 +41,7 @@ impl Barriers {
         tokio::spawn(async move {
             let mut waiting = Vec::new();
             while !waiting.is_empty() || arrivals.recv_many(&mut waiting, usize::MAX).await > 0 {
-                waiting.extend(std::iter::from_fn(|| arrivals.try_recv().ok()));
+                gather(&mut arrivals, &mut waiting).await;
                 let started = Instant::now();
                 let answer = client.barrier(cache.moment().revision, started + ATTEMPT).await;
                 *failure.lock() = answer.as_ref().err().cloned();

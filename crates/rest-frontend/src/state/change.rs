@@ -135,7 +135,9 @@ impl State {
                 format!("the change takes {} bytes to store, and the limit is {MAX_COMMAND_BYTES}", command.len());
             return Err(ApiError::TooLarge(message).into());
         }
-        let reply = match self.client.submit(command, trace_id, contest, deadline).await {
+        let (client, trace_id) = (self.client.clone(), trace_id.to_owned());
+        let send = Box::pin(async move { client.submit(command, &trace_id, contest, deadline).await });
+        let reply = match self.convoys.carry(send).await {
             Submitted::Answered(reply) => reply,
             Submitted::NotSent(cause) => return Err(ApiError::from(cause).into()),
             Submitted::Declined(why) => return Err(ApiError::Unavailable(why).into()),

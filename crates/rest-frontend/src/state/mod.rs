@@ -4,6 +4,7 @@
 mod barrier;
 mod cache;
 mod change;
+mod convoy;
 pub mod keys;
 mod view;
 
@@ -20,6 +21,7 @@ use crate::error::Result;
 
 pub struct State {
     pub client: Arc<Client>,
+    pub convoys: convoy::Convoys,
     cache: Arc<cache::Cache>,
     barriers: barrier::Barriers,
 }
@@ -27,7 +29,8 @@ pub struct State {
 impl State {
     pub fn start(client: Client, cache_bytes: u64) -> Arc<Self> {
         let (client, cache) = (Arc::new(client), Arc::new(cache::Cache::new(cache_bytes)));
-        Arc::new(Self { barriers: barrier::Barriers::start(client.clone(), cache.clone()), client, cache })
+        let barriers = barrier::Barriers::start(client.clone(), cache.clone());
+        Arc::new(Self { client, convoys: convoy::Convoys::default(), cache, barriers })
     }
 
     /// A view that shows every change acknowledged before this call.

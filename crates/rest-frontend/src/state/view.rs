@@ -117,7 +117,12 @@ impl View {
     }
 
     /// All records under the prefixes, guarded against any change. `None` if one prefix has more than `limit`.
-    pub async fn ranges(&self, prefixes: Vec<Bytes>, limit: u32) -> Result<Option<Vec<Record>>> {
+    pub async fn ranges(&self, mut prefixes: Vec<Bytes>, limit: u32) -> Result<Option<Vec<Record>>> {
+        // What this view has found empty stays so for it, and has its guard.
+        prefixes.retain(|prefix| !self.reads.lock().ranges.iter().any(|seen| seen.count == 0 && seen.prefix == prefix));
+        if prefixes.is_empty() {
+            return Ok(Some(Vec::new()));
+        }
         let scans = prefixes.iter().map(|prefix| Scan { prefix: prefix.clone(), limit, ..Scan::default() }).collect();
         let (reply, read) = self.read(Vec::new(), scans).await?;
         self.reach(read)?;
@@ -176,7 +181,8 @@ impl View {
             return Err(ApiError::Retry);
         }
         let request = ReadRequest { route: None, since: now.revision, keys, scans };
-        let reply = self.state.client.read(request, self.deadline).await?;
+        // Boxed, or every future that might miss the cache would carry a whole gRPC call.
+        let reply = Box::pin(self.state.client.read(request, self.deadline)).await?;
         let read = reply.changes.as_ref().and_then(|changes| cache.pass_read(changes));
         Ok((reply, read.filter(|read| read.generation == generation).ok_or(ApiError::Retry)?))
     }
