@@ -1,7 +1,7 @@
 .PHONY: bench bench-grow bench-binaries
 
 RELEASE := $(abspath $(or $(CARGO_TARGET_DIR),target))/release
-BENCH := ICERAFT_BIN=$(RELEASE)/iceraft BENCH_DRIVER=$(RELEASE)/iceraft-bench PYTHONPATH=tests $(BIN)/python
+BENCH := ICERAFT_BIN=$(RELEASE)/iceraft BENCH_DRIVER=$(RELEASE)/iceraft-bench PYTHONPATH=tests $(BIN)/python -u
 
 bench-binaries: build-tools test-tools
 	cargo build --release --locked -p iceraft -p iceraft-bench

@@ -3,6 +3,7 @@
 import argparse
 import json
 import tempfile
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -70,22 +71,23 @@ def compare(name: str, options: argparse.Namespace) -> list[dict[str, object]]:
             [each.run(count, options.seconds) for each, count in zip(contestants, best, strict=True)]
             for _ in range(options.runs)
         ]
-        return [
-            summary(name, each.system, best[index], [runs[index] for runs in rounds], trials[index])
-            for index, each in enumerate(contestants)
-        ]
+        lone = [[each.run(1, options.seconds / 2) for each in contestants] for _ in range(options.runs)]
+        measured = zip(contestants, best, zip(*rounds, strict=True), zip(*lone, strict=True), trials, strict=True)
+        return [summary(name, each.system, count, runs, alone, trial) for each, count, runs, alone, trial in measured]
 
 
-def summary(name: str, system: System, connections: int, runs: list[Run], trials: dict[int, Run]) -> dict[str, object]:
+def summary(
+    name: str, system: System, connections: int, runs: Sequence[Run], lone: Sequence[Run], trials: dict[int, Run]
+) -> dict[str, object]:
     rates, done = [run.rate for run in runs], max(sum(run.done for run in runs), 1)
     cpu = {role: round(sum(run.cpu_seconds[role] for run in runs) / done * 1e6) for role in system.processes}
     memory = {role: round(peak) for role, peak in runs[-1].peak_mib.items()}
-    failures = sum(run.failures for run in [*runs, *trials.values()])
+    failures = sum(run.failures for run in [*runs, *lone, *trials.values()])
     print(
         f"{name:12} {system.name:17} {median(rates):8.0f}/s ({min(rates):.0f} to {max(rates):.0f}) on {connections:2}"
         f"  p50 {median(run.p50_ms for run in runs):.2f} ms  p99 {median(run.p99_ms for run in runs):.2f} ms"
-        f"  alone {trials[1].p50_ms:.2f} ms  failures {failures}  CPU us each {cpu}  peak MiB {memory}",
-        flush=True,
+        f"  alone {median(run.p50_ms for run in lone):.2f} ms  failures {failures}"
+        f"  CPU us each {cpu}  peak MiB {memory}"
     )
     return {
         "workload": name,
@@ -93,6 +95,7 @@ def summary(name: str, system: System, connections: int, runs: list[Run], trials
         "connections": connections,
         "rates": rates,
         "runs": [asdict(run) for run in runs],
+        "lone": [asdict(run) for run in lone],
         "trials": {count: asdict(run) for count, run in trials.items()},
     }
 

@@ -3,7 +3,8 @@
 import json
 import os
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -45,20 +46,24 @@ def _family(pid: int) -> list[int]:
     return [pid, *(member for child in " ".join(lists).split() for member in _family(int(child)))]
 
 
-def cpu_seconds(pids: Sequence[int]) -> float:
-    ticks = 0
+def _proc_files(pids: Sequence[int], name: str) -> Iterator[str]:
     for member in (member for pid in pids for member in _family(pid)):
-        try:
-            # utime, stime, and the same of children that have ended: see proc(5).
-            ticks += sum(map(int, Path(f"/proc/{member}/stat").read_text().rpartition(")")[2].split()[11:15]))
-        except OSError:
-            continue
-    return ticks / TICKS
+        # A child may end meanwhile.
+        with suppress(OSError):
+            yield Path(f"/proc/{member}/{name}").read_text()
+
+
+def cpu_seconds(pids: Sequence[int]) -> float:
+    # utime, stime, and the same of children that have ended: see proc(5).
+    return (
+        sum(int(ticks) for stat in _proc_files(pids, "stat") for ticks in stat.rpartition(")")[2].split()[11:15])
+        / TICKS
+    )
 
 
 def peak_mib(pids: Sequence[int]) -> float:
     """The highest resident size that any one of the processes has had."""
-    lines = (line for pid in pids for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+    lines = (line for status in _proc_files(pids, "status") for line in status.splitlines())
     return max(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1024
 
 

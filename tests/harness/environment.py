@@ -19,10 +19,13 @@ LOOPBACK_ONLY = {
 }
 
 
+def debug_binary(name: str) -> Path:
+    return PROJECT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug" / name
+
+
 def iceraft_binary() -> Path:
     """$ICERAFT_BIN, or else cargo's debug build."""
-    target = PROJECT / os.environ.get("CARGO_TARGET_DIR", "target")
-    return Path(os.environ.get("ICERAFT_BIN") or target / "debug" / "iceraft").absolute()
+    return Path(os.environ.get("ICERAFT_BIN") or debug_binary("iceraft")).absolute()
 
 
 def child_environment(extra: Mapping[str, str | None] | None = None) -> dict[str, str]:

@@ -62,8 +62,15 @@ impl Table {
         )
     }
 
-    pub fn set_property(&self, name: &str, value: &str) -> String {
-        self.commit("", &json!({"action": "set-properties", "updates": {name: value}}).to_string())
+    pub fn replace_properties(&self, old: &[String], new: &str) -> String {
+        let removal = json!({"action": "remove-properties", "removals": old});
+        self.commit("", &format!("{removal},{}", json!({"action": "set-properties", "updates": {new: "set"}})))
+    }
+
+    pub async fn properties(&self, connection: &mut Connection<'_>, prefix: &str) -> Result<Vec<String>> {
+        let loaded = connection.get_json(&self.path).await?;
+        let names = loaded["metadata"]["properties"].as_object().into_iter().flat_map(|all| all.keys());
+        Ok(names.filter(|name| name.starts_with(prefix)).cloned().collect())
     }
 
     fn commit(&self, requirements: &str, updates: &str) -> String {

@@ -15,7 +15,7 @@ pub enum Workload {
     Load,
     /// Append a snapshot and expire the oldest, on a table for each connection
     Append,
-    /// Set a property for each connection, all on one table
+    /// Replace a property of the connection's own with a new one, all on one table
     Contend,
     /// Create tables
     Fill,
@@ -61,8 +61,9 @@ enum Job {
     Append(Table),
     Contend {
         table: Table,
-        property: String,
-        acknowledged: Option<String>,
+        prefix: String,
+        /// The properties that the table may have from this connection. Failures add to them.
+        possible: Vec<String>,
     },
     Fill {
         next: u64,
@@ -88,11 +89,16 @@ impl<'a> Client<'a> {
             Workload::Load => repeat(&table(format!("load_{snapshots}")).await?.path)?,
             Workload::Get => repeat(base)?,
             Workload::Append => Job::Append(table(format!("append_{snapshots}_{index}")).await?),
-            Workload::Contend => Job::Contend {
-                table: table("contend".into()).await?,
-                property: format!("writer.{index}"),
-                acknowledged: None,
-            },
+            Workload::Contend => {
+                let (table, prefix) = (table("contend".into()).await?, format!("writer.{index}."));
+                // So that even the first replacement has something to leave behind.
+                let (old, first) = (table.properties(&mut connection, &prefix).await?, format!("{prefix}first"));
+                if old.is_empty() {
+                    connection.post(&table.path, table.replace_properties(&[], &first)).await?;
+                }
+                let possible = if old.is_empty() { vec![first] } else { old };
+                Job::Contend { table, prefix, possible }
+            }
             Workload::Fill => Job::Fill { next: options.from + u64::from(index) },
             Workload::Scatter => Job::Scatter,
             Workload::List => Job::List { token: String::new() },
@@ -110,11 +116,12 @@ impl<'a> Client<'a> {
                 connection.post(&table.path, table.append(1, options.snapshots)).await?;
                 table.sequence += 1;
             }
-            Job::Contend { table, property, acknowledged } => {
-                let value = Uuid::new_v4().to_string();
-                *acknowledged = None;
-                connection.post(&table.path, table.set_property(property, &value)).await?;
-                *acknowledged = Some(value);
+            Job::Contend { table, prefix, possible } => {
+                let new = format!("{prefix}{}", Uuid::new_v4());
+                let commit = table.replace_properties(possible, &new);
+                possible.push(new.clone());
+                connection.post(&table.path, commit).await?;
+                *possible = vec![new];
             }
             Job::Fill { next } if *next >= options.to => return Ok(false),
             Job::Fill { next } => {
@@ -151,11 +158,12 @@ impl<'a> Client<'a> {
         Ok(())
     }
 
-    /// Each append named the one before as a requirement, so the last proves them all. Of a property, the last value is checked.
+    /// Each append required the one before, so the last proves them all. A lost replacement leaves an old property.
     pub async fn verify(&mut self) -> Result<()> {
-        if let Job::Contend { table, property, acknowledged: Some(value) } = &self.job {
-            let stored = &self.connection.get_json(&table.path).await?["metadata"]["properties"][property];
-            ensure!(stored == value, "{} has lost an acknowledged commit", table.path);
+        if let Job::Contend { table, prefix, possible } = &self.job {
+            let stored = table.properties(&mut self.connection, prefix).await?;
+            let whole = stored.iter().all(|name| possible.contains(name)) && !stored.is_empty();
+            ensure!(whole, "{} has lost an acknowledged commit", table.path);
         }
         self.recover().await
     }
