@@ -13,3 +13,4 @@ def test_every_kind_of_fault_leaves_the_promises_kept(tmp_path):
         map(kind_of, machine_faults.ALL + outside_faults.ALL + outside_faults.OF_THE_STORE)
     )
     assert set(result.changes) == set(Kind) - READS
+    assert result.shared["batch"] > 0

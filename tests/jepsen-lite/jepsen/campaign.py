@@ -34,6 +34,7 @@ def _totals(results: Sequence[Result], seconds: float) -> str:
             line("faults", (result.faults for result in results)),
             line("operations", (result.outcomes for result in results)),
             line("changes", (result.changes for result in results)),
+            line("or more shared their way", (result.shared for result in results)),
             f"{sum(result.unacknowledged for result in results):,} changes took effect with their outcome unknown",
             f"FAILED seeds: {failed}" if failed else "No violation",
         ]

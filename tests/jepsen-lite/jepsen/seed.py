@@ -36,6 +36,8 @@ class Result:
     # Calls that took effect, by kind, and how many of them no client was told of.
     changes: Counter[str]
     unacknowledged: int
+    # Commits that went in a batch or a convoy with others. Frontends count only since their last start.
+    shared: Counter[str]
     seconds: float
 
     def __str__(self) -> str:
@@ -56,8 +58,9 @@ def run_seed(seed: int, parent: Path, load: Load) -> Result:
     folder.mkdir(parents=True)
     plan = schedule.draw(seed, load.faults_a_lane)
     violations: list[Violation] = []
+    shared: Counter[str] = Counter()
     try:
-        asyncio.run(_run(Testbed(folder, plan.settings), plan, random.Random(seed), load, history, violations))
+        shared = asyncio.run(_run(Testbed(folder, plan.settings), plan, random.Random(seed), load, history, violations))
     except* ViolationError as group:
         violations += (error.violation for error in group.exceptions if isinstance(error, ViolationError))
     except* Exception as group:
@@ -83,13 +86,14 @@ def run_seed(seed: int, parent: Path, load: Load) -> Result:
         outcomes=Counter(str(operation.outcome) for operation in history.operations),
         changes=Counter(changes.values()),
         unacknowledged=len(applied - acknowledged),
+        shared=shared,
         seconds=time.monotonic() - began,
     )
 
 
 async def _run(
     bed: Testbed, plan: schedule.Schedule, rng: random.Random, load: Load, history: History, found: list[Violation]
-) -> None:
+) -> Counter[str]:
     try:
         await bed.open(history)
         session, stop = bed.session, asyncio.Event()
@@ -110,8 +114,14 @@ async def _run(
             found += audit.missing_files(session, tables, bed.minio)
             found += audit.diverged(await audit.read_hashes(session))
             watch.cancel()
+        return Counter({way: _went_with_others(bed, way) for way in ("batch", "convoy")})
     finally:
         bed.close()
+
+
+def _went_with_others(bed: Testbed, way: str) -> int:
+    sizes, scrapes = f"iceraft_commit_{way}_size", [frontend.metrics() for frontend in bed.frontends]
+    return int(sum(each.value(f"{sizes}_sum") - each.value(f"{sizes}_bucket", le="1") for each in scrapes))
 
 
 async def _answered_more(session: Session, than: int) -> bool:

@@ -12,6 +12,8 @@ from .session import Session
 ACCOUNTS = ("a", "b", "c", "d")
 _NAMES = ("x", "y", "z")
 _SLOTS = 8
+# Twice as many files as a frontend must be writing before it sends commands in convoys.
+_CROWD = [f"t{number}" for number in range(32)]
 # A workload moves to a new namespace after this many appends, so that replies stay small.
 _APPENDS_A_NAMESPACE = 24
 _RESENDS = 3
@@ -82,7 +84,7 @@ class Workloads:
         self._spare_keys: set[int] = set()
 
     def all(self) -> list[Callable[[Client], Awaitable[None]]]:
-        return [self.append, self.contended, self.bank, self.names, self.access, self.resend, self.read]
+        return [self.append, self.contended, self.crowd, self.bank, self.names, self.access, self.resend, self.read]
 
     def _namespace(self, workload: str) -> str:
         return f"{workload}{self._appends[workload] // _APPENDS_A_NAMESPACE}"
@@ -107,6 +109,11 @@ class Workloads:
             sends += [client.send(each, client.rng.choice([None, client.any_frontend()])) for each in calls[1:]]
             for operation in await asyncio.gather(*sends):
                 self._count("contended", operation)
+
+    async def crowd(self, client: Client) -> None:
+        """A burst on many tables through one frontend, whose commands then travel together."""
+        marks = await asyncio.gather(*(client.do(Kind.MARK, "crowd", table) for table in _CROWD))
+        await asyncio.gather(*(client.load("crowd", mark.call.table) for mark in marks if mark.status == 404))
 
     async def bank(self, client: Client) -> None:
         """Moves an amount between two tables in one transaction."""
