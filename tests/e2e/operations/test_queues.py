@@ -46,12 +46,12 @@ def test_commits_in_a_batch(proxied, proxy, shim, pool, sent, size, most):
 
 
 def test_commits_go_in_convoys_only_while_sixteen_files_are_being_written(proxied, proxy):
-    frontend, slow, quick = proxied.frontends[0], proxied.warehouse(), proxied.warehouse()
+    slow, quick = (proxied.client().create_warehouse() for _ in range(2))
     held = [slow.create_table(name=f"t{n}") for n in range(16)]
     tables = [quick.create_table(name=f"t{n}") for n in range(8)]
 
     def carried():
-        return frontend.metrics().value("iceraft_commit_convoy_size_sum")
+        return proxied.metrics().value("iceraft_commit_convoy_size_sum")
 
     def like_s3(forward):
         time.sleep(0.1)

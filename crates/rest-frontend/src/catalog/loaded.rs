@@ -15,6 +15,9 @@ use crate::error::{ApiError, Result, unreadable};
 use crate::http::Rendered;
 use crate::state::{View, keys};
 
+/// The cache evicts only every 64 writes or 300 ms. After a table of this size it is made to at once.
+const LARGE_TABLE_BYTES: usize = 64 << 10;
+
 /// One version of a table or view.
 pub struct Loaded {
     pub head: Head,
@@ -135,7 +138,11 @@ impl MetadataCache {
 
     fn keep(&self, id: &Bytes, table: Versioned) {
         if self.tables.get(id).is_none_or(|kept| kept.through <= table.through) {
+            let is_large = table.loaded.size >= LARGE_TABLE_BYTES;
             self.tables.insert(Bytes::copy_from_slice(id), table);
+            if is_large {
+                self.tables.run_pending_tasks();
+            }
         }
     }
 }
