@@ -91,12 +91,12 @@ impl<'a> Client<'a> {
             Workload::Append => Job::Append(table(format!("append_{snapshots}_{index}")).await?),
             Workload::Contend => {
                 let (table, prefix) = (table("contend".into()).await?, format!("writer.{index}."));
-                // So that even the first replacement has something to leave behind.
-                let (old, first) = (table.properties(&mut connection, &prefix).await?, format!("{prefix}first"));
-                if old.is_empty() {
-                    connection.post(&table.path, table.replace_properties(&[], &first)).await?;
+                let mut possible = table.properties(&mut connection, &prefix).await?;
+                if possible.is_empty() {
+                    // So that even the first replacement has something to leave behind.
+                    possible.push(format!("{prefix}first"));
+                    connection.post(&table.path, table.replace_properties(&[], &possible[0])).await?;
                 }
-                let possible = if old.is_empty() { vec![first] } else { old };
                 Job::Contend { table, prefix, possible }
             }
             Workload::Fill => Job::Fill { next: options.from + u64::from(index) },

@@ -39,23 +39,18 @@ impl Convoys {
     }
 
     /// Runs `send`, at once or with the next convoy.
-    pub async fn carry<T: Send + 'static>(&self, send: BoxFuture<'static, T>) -> T {
-        let wait = (*self.write_time.lock() / PATIENCE_DIVISOR).min(MAX_WAIT);
-        let is_busy = Arc::strong_count(&self.writers) > MIN_WRITERS && wait >= MIN_WAIT;
-        let answer = {
-            let mut waiting = self.waiting.lock();
-            if waiting.is_empty() && !is_busy {
-                send
-            } else {
-                if waiting.is_empty() {
-                    tokio::spawn(depart(self.waiting.clone(), wait));
-                }
-                let (send, answer) = send.remote_handle();
-                waiting.push(send.boxed());
-                answer.boxed()
+    pub fn carry<T: Send + 'static>(&self, send: BoxFuture<'static, T>) -> BoxFuture<'static, T> {
+        let mut waiting = self.waiting.lock();
+        if waiting.is_empty() {
+            let wait = (*self.write_time.lock() / PATIENCE_DIVISOR).min(MAX_WAIT);
+            if Arc::strong_count(&self.writers) <= MIN_WRITERS || wait < MIN_WAIT {
+                return send;
             }
-        };
-        answer.await
+            tokio::spawn(depart(self.waiting.clone(), wait));
+        }
+        let (send, answer) = send.remote_handle();
+        waiting.push(send.boxed());
+        answer.boxed()
     }
 }
 
