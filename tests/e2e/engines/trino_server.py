@@ -18,7 +18,9 @@ class Trino(Process):
     This release takes no vended keys. It gets those of `minio`, or else uses its user's at the gateway.
     """
 
-    def __init__(self, folder: Path, warehouse: Warehouse, minio: Minio | None = None) -> None:
+    def __init__(
+        self, folder: Path, warehouse: Warehouse, minio: Minio | None = None, *, unique_locations: bool = False
+    ) -> None:
         client = pytest.importorskip("trino.dbapi", reason="`make test-engines` installs Trino")
         tools, port, key = jvm_tools(), free_port(), warehouse.client.key
         assert key
@@ -52,7 +54,7 @@ class Trino(Process):
                 f"s3.aws-access-key={s3_key.id}",
                 f"s3.aws-secret-key={s3_key.secret}",
                 # Otherwise CREATE OR REPLACE writes to a new folder, of which the catalog has not heard.
-                f"iceberg.unique-table-location={'true' if minio else 'false'}",
+                f"iceberg.unique-table-location={'true' if minio or unique_locations else 'false'}",
             ],
         }
         for name, lines in files.items():
@@ -60,6 +62,7 @@ class Trino(Process):
         launcher = [sys.executable, tools / "opt" / "trino-server" / "bin" / "launcher.py"]
         argv = [*launcher, "run", "--etc-dir", folder / "etc", "--data-dir", folder / "data"]
         super().__init__("trino", folder, argv, {"PATH": f"{tools / 'bin'}{os.pathsep}{os.environ['PATH']}"})
+        self.port = port
         self._connection = client.connect(host="127.0.0.1", port=port, user="test", catalog="ice")
 
     def start(self) -> Self:
