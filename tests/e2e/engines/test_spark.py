@@ -63,6 +63,24 @@ def test_table_is_created_and_replaced_from_a_query_in_a_nested_namespace(sql, c
     assert rows_of(catalog.load_table("db.a b.t").scan().to_arrow()) == [("x",)]
 
 
+def test_loosely_spelled_defaults_added_over_rest_are_read(sql, warehouse):
+    sql(f"CREATE TABLE db.t TBLPROPERTIES ('format-version' = '3') AS {SELECT_ABC}")
+    table = warehouse.table()
+    (schema,) = table.metadata()["schemas"]
+    for number, name, kind, default in (3, "score", "double", 1), (4, "seen", "timestamp", "2024-05-06 07:08:09"):
+        defaults = {"initial-default": default, "write-default": default}
+        schema["fields"].append({"id": number, "name": name, "type": kind, "required": False, **defaults})
+    updates = [
+        {"action": "add-schema", "schema": schema | {"schema-id": 1}},
+        {"action": "set-current-schema", "schema-id": -1},
+    ]
+
+    table.commit(updates).ok()
+
+    read = sql("SELECT id, name, score, cast(seen AS string) FROM db.t")
+    assert read == [(*row, 1.0, "2024-05-06 07:08:09") for row in ABC]
+
+
 def test_branch_is_written_and_published(sql):
     sql(f"CREATE TABLE db.t AS {SELECT_ABC}")
     sql("ALTER TABLE db.t CREATE BRANCH audit")
