@@ -35,8 +35,10 @@ def _timestamps(zone: str, fraction: str) -> Spellings:
         (f"{NOON}.500{zone}", f"{NOON}.5{zone}"),
         (f"{NOON}.5000000000{zone}", f"{NOON}.5{zone}"),
         (f" {NOON}{zone}", NOON + zone),
+        # Java too cuts off what is finer than the type.
+        (f"{NOON}.{fraction}1{zone}", f"{NOON}.{fraction}{zone}"),
     ]
-    wrong = [f"2031-02-30T00:00:00{zone}", f"2031-03-04T23:59:60{zone}", f"{NOON}.{fraction}1{zone}", "", 17, "now()"]
+    wrong = [f"2031-02-30T00:00:00{zone}", f"2031-03-04T23:59:60{zone}", "", 17, "now()"]
     if zone:
         loose += [(NOON + utc, NOON + zone) for utc in ("Z", "z", "+00", "+0000", "-00:00", " +00:00")]
         loose += [("2031-03-04T14:05:06+02:00", NOON + zone), ("2031-03-04T06:35:06-05:30", NOON + zone)]
@@ -81,8 +83,8 @@ SPELLINGS = {
     ),
     "time": Spellings(
         ["00:00:00", "23:59:59.999999"],
-        [("12:05", "12:05:00"), ("1:2:3", "01:02:03"), ("12:05:06.500000000", "12:05:06.5")],
-        ["24:00:00", "23:59:60", "12:05:06.1234567", "12:05:06+02:00", "noon"],
+        [("12:05", "12:05:00"), ("1:2:3", "01:02:03"), ("12:05:06.5000001", "12:05:06.5")],
+        ["24:00:00", "23:59:60", "12:05:06+02:00", "noon"],
     ),
     "timestamp": _timestamps("", "123456"),
     "timestamptz": _timestamps("+00:00", "123456"),

@@ -21,8 +21,9 @@ NAMES = ["a", "b", "c", "d", "e", "f", "g", "h"]
 ODD_NAMES = ["", " ", "A", "a.b", "a.element", "a.value", "element", "key", "value", "9-x y", "żółw", "_file", "\ud800"]
 ODD_TRANSFORMS = ["Identity", "DAY", "bucket[0]", "bucket[ 4 ]", "bucket[+4]", "bucket", "truncate[2147483648]", "z"]
 ODD_NUMBERS = [0, -1, 1, 999, 1000, 2**31 - 1, 2**31, -(2**31), 2**63 - 1, 2**63, -(2**63), 1.5, raw("-0"), raw("1e2")]
-# The last three are beyond the limits of Java's JSON reader.
-ODD_EXTRAS = [None, {"a": [1]}, raw("1e400"), raw("9" * 1100), raw("[" * 1100 + "]" * 1100), {"k" * 51_000: 1}]
+# These pass the limits of Java's JSON reader.
+BEYOND_JAVA = [raw("9" * 1100), raw("[" * 1100 + "]" * 1100), {"k" * 51_000: 1}]
+ODD_EXTRAS = [None, {"a": [1]}, raw("1e400"), *BEYOND_JAVA]
 PROPERTIES = {
     "owner": ["me", ""],
     "format-version": ["2", "3", "x"],

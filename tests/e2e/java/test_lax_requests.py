@@ -26,7 +26,7 @@ UNSTEADY = ("table-uuid", "view-uuid", "location", "last-updated-ms", "metadata-
 # Bodies that Java's parsers take and iceraft refuses on purpose, by a pattern of their labels.
 REFUSED = {
     r".*namespace\.0 null": "Java reads the level as the word null, which nobody meant.",
-    r"create (table: name|namespace: namespace\.0) unquoted": "A number has several spellings, and a name has one.",
+    r".*: (name|namespace\.0|removals\.0) unquoted": "A number has several spellings, and a name has one.",
     r"records: updates\.0\.snapshot-id (quoted|fraction)": "Java never reads this member, and no client spells it so.",
 }
 

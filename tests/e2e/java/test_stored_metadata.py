@@ -2,13 +2,14 @@
 
 from collections import Counter
 from contextlib import suppress
+from copy import deepcopy
 
 import pytest
 
 from e2e.java.default_values import NESTED, SPELLINGS
 from e2e.java.jvm import JavaError
 from e2e.java.odd_json import encode
-from e2e.java.random_requests import Requests, current_schema
+from e2e.java.random_requests import BEYOND_JAVA, Requests, current_schema
 from e2e.java.seeds import seeds
 from harness import commits
 
@@ -125,6 +126,59 @@ def test_java_loads_tables_after_random_transactions(java, warehouse):
 
 def test_java_loads_a_view_after_random_commits(java, warehouse):
     Trial(java, warehouse, "view").run(commits_to_a_view, 15)
+
+
+def new_schema(*columns, **members):
+    schema = commits.schema(commits.column(1, "id", "long"), *columns) | members
+    return [{"action": "add-schema", "schema": schema}, {"action": "set-current-schema", "schema-id": -1}]
+
+
+def new_spec(*fields):
+    return [{"action": "add-spec", "spec": {"fields": list(fields)}}, {"action": "set-default-spec", "spec-id": -1}]
+
+
+def new_snapshot(members):
+    snapshot = {"snapshot-id": 1, "sequence-number": 1, "timestamp-ms": 1, "manifest-list": "file:///snap.avro"}
+    return [{"action": "add-snapshot", "snapshot": snapshot | {"first-row-id": 0, "added-rows": 1} | members}]
+
+
+NAME = commits.column(2, "name")
+BY_NAME = {"name": "part", "transform": "truncate[2]", "source-id": 2, "field-id": 1000}
+VARIANT = commits.column(3, "v", "variant", required=True)
+BY_VARIANT = {"source-id": 3, "transform": "void", "direction": "asc", "null-order": "nulls-first"}
+# Commits to a table partitioned by `BY_NAME`, whose result Java could not load if it were stored as sent.
+LOCKOUTS = {
+    **{f"null {name}": new_snapshot({name: None}) for name in ("parent-snapshot-id", "sequence-number", "summary")},
+    "null manifest-list": new_snapshot({"manifest-list": None, "manifests": []}),
+    "first-row-id alone": new_snapshot({"added-rows": None}),
+    **{f"unknown member {index}": new_snapshot({"x-vendor": value}) for index, value in enumerate(BEYOND_JAVA)},
+    **{kind: new_schema(NAME, commits.column(3, "c", kind)) for kind in ("geometry(a,b)", "geography(a, flat)")},
+    "variant as identifier": new_schema(NAME, VARIANT, **{"identifier-field-ids": [3]}),
+    "variant as sort key": [
+        *new_schema(NAME, VARIANT),
+        {"action": "add-sort-order", "sort-order": {"order-id": 1, "fields": [BY_VARIANT]}},
+        {"action": "set-default-sort-order", "sort-order-id": -1},
+    ],
+    "column named as an old partition field": new_spec() + new_schema(NAME, commits.column(3, "part")),
+    "type that an old spec does not fit": new_spec() + new_schema(commits.column(2, "name", "date")),
+    "partition field id used for another column": new_spec(BY_NAME | {"source-id": 1}),
+    "key that is not base64": [
+        {"action": "add-encryption-key", "encryption-key": {"key-id": "k", "encrypted-key-metadata": "a-_b"}}
+    ],
+}
+
+
+@pytest.mark.parametrize("name", LOCKOUTS)
+@pytest.mark.parametrize("version", [1, 3])
+def test_commit_that_would_lock_java_out_is_mended_or_refused(java, warehouse, version, name):
+    table = warehouse.create_table(partition_spec={"fields": [BY_NAME]}, properties={"format-version": str(version)})
+    updates = deepcopy(LOCKOUTS[name])
+    if version == 1 and updates[0].get("snapshot", {}).get("sequence-number"):
+        del updates[0]["snapshot"]["sequence-number"]
+
+    assert table.post("", encode(commits.commit(updates))).status in (200, 400)
+
+    load_in_java(java, "table", table.get())
 
 
 def defaults_in_java(java, warehouse, kind, sent):
