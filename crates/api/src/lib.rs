@@ -12,6 +12,7 @@ mod identity;
 mod jobs;
 pub mod openapi;
 mod stores;
+mod tables;
 mod warehouses;
 
 pub use cluster::*;
@@ -21,4 +22,5 @@ pub use governance::*;
 pub use identity::*;
 pub use jobs::*;
 pub use stores::*;
+pub use tables::*;
 pub use warehouses::*;

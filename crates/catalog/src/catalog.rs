@@ -46,7 +46,7 @@ impl Catalog {
         sealer: Sealer,
         clock: Arc<dyn Clock>,
     ) -> Arc<Self> {
-        let planner = Planner::new(config.cache_bytes / 4);
+        let planner = Planner::new(config.cache_bytes as usize / 4);
         // Half the cores at most, so that commits are never crowded out.
         let copiers = std::thread::available_parallelism().map_or(1, |cores| cores.get() / 2).clamp(1, 4);
         Arc::new(Self {

@@ -6,6 +6,7 @@
 use iceraft_auth::AuthError;
 use iceraft_cluster::NoLeader;
 use iceraft_data_filter::FilterError;
+use iceraft_memory::Exhausted;
 use iceraft_scan::PlanError;
 use iceraft_state_client::{CanBeStale, StateError};
 use iceraft_storage::StoreError;
@@ -162,7 +163,7 @@ impl From<FilterError> for Error {
         match error {
             FilterError::Invalid(_) => Self::BadRequest(message),
             FilterError::Unenforceable(_) => Self::Unsupported(message),
-            FilterError::Unavailable => Self::Unavailable(message),
+            FilterError::Unavailable | FilterError::NotReady { .. } => Self::Unavailable(message),
             FilterError::Failed => Self::Internal(message),
         }
     }
@@ -174,7 +175,8 @@ impl From<PlanError> for Error {
             PlanError::Invalid(message) => Self::BadRequest(message),
             PlanError::Unsupported(message) => Self::Unsupported(message),
             PlanError::Storage(error @ (StoreError::Unavailable(_) | StoreError::Refused(_))) => error.into(),
-            PlanError::Storage(_) | PlanError::Corrupt(_) => {
+            PlanError::Memory { cause: Exhausted::Busy, .. } => Self::Unavailable(error.to_string()),
+            PlanError::Storage(_) | PlanError::Unreadable { .. } | PlanError::Outside(_) | PlanError::Memory { .. } => {
                 Self::BadRequest(format!("the table's manifests cannot be used: {error}"))
             }
         }

@@ -45,3 +45,10 @@ pub const LEASE_DURATION: Duration = Duration::from_secs(15);
 pub const ENDED_JOB_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 /// For one transaction of a job.
 pub const JOB_STEP_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// The files that one call of a table's check looks for, and how many at a time.
+pub const CHECK_PAGE_FILES: usize = 4000;
+pub const CHECK_PAGE_MANIFESTS: usize = 200;
+pub const CHECK_CONCURRENCY: usize = 32;
+/// How many of a table's metadata files are listed, the newest first.
+pub const LISTED_METADATA_FILES: usize = 100;

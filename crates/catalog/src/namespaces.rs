@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use iceraft_policy::Action;
 use iceraft_proto as pb;
 use iceraft_state_client::Change;
-use iceraft_table_format::Namespace;
+use iceraft_table_format::{LooseProperties, Namespace};
 use serde::{Deserialize, Serialize};
 
 use crate::authorize::{ResolvedNamespace, WarehouseTxn};
@@ -24,7 +24,7 @@ type Properties = BTreeMap<String, String>;
 #[derive(Deserialize)]
 pub struct CreateNamespace {
     pub namespace: Namespace,
-    pub properties: Option<Properties>,
+    pub properties: Option<LooseProperties>,
 }
 
 #[derive(Serialize)]
@@ -36,7 +36,7 @@ pub struct ShownNamespace {
 #[derive(Deserialize)]
 pub struct UpdateProperties {
     pub removals: Option<BTreeSet<String>>,
-    pub updates: Option<Properties>,
+    pub updates: Option<LooseProperties>,
 }
 
 #[derive(Clone, Serialize)]
@@ -71,7 +71,7 @@ pub async fn create(txn: &WarehouseTxn, request: CreateNamespace) -> Result<Show
     } else if let Some(parent) = name.parent().filter(|parent| existing < parent.levels().len()) {
         return Err(Error::NoSuchNamespace(parent.to_string()));
     }
-    let record = pb::Namespace { properties: request.properties.unwrap_or_default() };
+    let record = pb::Namespace { properties: request.properties.unwrap_or_default().0 };
     let mut change = Change::default();
     let level = settings::check(txn, &name, &NamespaceRecord::default(), record, &mut change).await?;
     let level = inheritance::take_namespace(txn, &name, level, &mut change).await?;
@@ -92,7 +92,7 @@ pub async fn update(
 ) -> Result<UpdatedProperties> {
     txn.require_on_namespace(namespace, Action::UpdateNamespaceProperties)?;
     let removals = request.removals.unwrap_or_default();
-    let updates = request.updates.unwrap_or_default();
+    let updates = request.updates.unwrap_or_default().0;
     if let Some(both) = removals.iter().find(|name| updates.contains_key(*name)) {
         return Err(Error::Unprocessable(format!("{both:?} is both in removals and in updates")));
     }

@@ -105,7 +105,7 @@ impl Recipe {
 impl Job {
     pub fn new(recipe: &Arc<Recipe>, file: &PlannedFile) -> Result<Job, FilterError> {
         let deletes: BTreeSet<(&str, Option<i64>)> =
-            file.deletes.iter().map(|delete| (delete.entry.path.as_str(), delete.entry.content_offset)).collect();
+            file.deletes.iter().map(|delete| (&*delete.entry.path, delete.entry.content_offset)).collect();
         let name = hash(&(&recipe.salt, &file.data.entry.path, file.data.entry.size, deletes))?;
         let (folder, fingerprint) = (&recipe.destination.folder, &recipe.fingerprint);
         Ok(Job {

@@ -84,7 +84,7 @@ impl Deletes {
     }
 
     async fn add_keys(&mut self, table: &Table, entry: &Entry) -> Result<(), FilterError> {
-        let ids = entry.equality_ids.clone().filter(|ids| !ids.is_empty()).ok_or(ODD_DELETES)?;
+        let ids = entry.equality_ids.as_deref().filter(|ids| !ids.is_empty()).ok_or(ODD_DELETES)?.to_vec();
         let wanted: BTreeSet<i32> = ids.iter().copied().collect();
         let keys = match self.equalities.entry(ids) {
             Slot::Occupied(slot) => slot.into_mut(),

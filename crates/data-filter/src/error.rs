@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use arrow::error::ArrowError;
+use iceraft_memory::Exhausted;
 use iceraft_scan::PlanError;
 use iceraft_storage::StoreError;
 use parquet::errors::ParquetError;
@@ -16,8 +17,11 @@ pub enum FilterError {
     #[error("The data filter on this table cannot be enforced: {0}")]
     Unenforceable(&'static str),
     /// 503.
-    #[error("The table's data filter could not be applied, because storage is unavailable")]
+    #[error("The table's data filter could not be applied, because storage is unavailable or the server is busy")]
     Unavailable,
+    /// 503.
+    #[error("The filtered copies of this page are not all ready: {ready} are, and the rest are being made. Try again")]
+    NotReady { ready: usize },
     /// 500.
     #[error("The table's data filter could not be applied to one of its files; the catalog's log has the cause")]
     Failed,
@@ -38,7 +42,8 @@ impl From<PlanError> for FilterError {
                 FilterError::Unenforceable("scans of the table cannot be planned on the server")
             }
             PlanError::Storage(error) => error.into(),
-            PlanError::Corrupt(cause) => failed(cause),
+            PlanError::Memory { cause: Exhausted::Busy, .. } => FilterError::Unavailable,
+            PlanError::Unreadable { .. } | PlanError::Outside(_) | PlanError::Memory { .. } => failed(error),
         }
     }
 }

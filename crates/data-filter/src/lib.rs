@@ -29,6 +29,6 @@ pub use bind::{FilterSpec, bind};
 pub use copy::Destination;
 pub use error::FilterError;
 pub use filter::BoundFilter;
-pub use planner::FilteredPlanner;
+pub use planner::{FilteredPlanner, FilteredScan, Late};
 pub use portable::{Inherited, PortableFilter};
 pub use restriction::Restriction;

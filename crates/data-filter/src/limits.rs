@@ -11,6 +11,8 @@ pub const EXPRESSION_DEPTH: usize = 24;
 
 /// How long a page waits for copies. Those that it leaves unfinished go on, and the next page waits for them.
 pub const PAGE_TIME: Duration = Duration::from_secs(15);
+/// About the most source files of a page after the first. Looking up their copies must take far less than that time.
+pub const SHARE_FILES: usize = 256;
 /// The least that it waits after reading manifests, however long that took.
 pub const LEAST_WAIT: Duration = Duration::from_secs(1);
 /// Copies that one page looks up or asks for at a time.

@@ -12,7 +12,7 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::copy::{Copied, Destination, Job, Recipe};
 use crate::error::failed;
-use crate::limits::{COPIES_AHEAD, LEAST_WAIT, OUTCOME_TIME, OUTCOMES, PAGE_TIME};
+use crate::limits::{COPIES_AHEAD, LEAST_WAIT, OUTCOME_TIME, OUTCOMES, PAGE_TIME, SHARE_FILES};
 use crate::{FilterError, Restriction, metadata};
 
 /// Clones share their workers.
@@ -25,6 +25,23 @@ pub struct FilteredPlanner {
     outcomes: Cache<(String, ObjectPath), Result<Copied, FilterError>>,
 }
 
+/// A table as one restricted caller scans it.
+#[derive(Clone, Copy)]
+pub struct FilteredScan<'a> {
+    pub table: &'a Table,
+    pub restriction: &'a Restriction,
+    pub destination: &'a Destination,
+}
+
+/// What becomes of a page whose copies are not all made in time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Late {
+    /// It is an error, and asking again goes on from the copies that were made.
+    Refuse,
+    /// It has the tasks that are ready, and names the rest. Only for a client that is known to follow that.
+    NameTheRest,
+}
+
 impl FilteredPlanner {
     /// At most `workers` copies are written at a time, each on a blocking thread.
     pub fn new(scans: Planner, workers: usize) -> FilteredPlanner {
@@ -32,23 +49,43 @@ impl FilteredPlanner {
         FilteredPlanner { scans, workers: Arc::new(Semaphore::new(workers.max(1))), outcomes }
     }
 
-    /// The tasks at a cursor of [`Restriction::resolve`]. A page that has a next one may itself be empty.
+    /// The first page of a scan that [`Restriction::resolve`] gave, which names all the others.
     ///
-    /// The next cursor counts files that the caller cannot see. It must be encrypted on its way to the caller, not
+    /// Their cursors count files that the caller cannot see. They must be encrypted on their way to the caller, not
     /// only signed.
-    pub async fn page(
+    pub async fn plan(&self, scan: &FilteredScan<'_>, cursor: &Cursor) -> Result<Page, FilterError> {
+        let limit = cursor.page_tasks();
+        let (mut page, pruning) = self.fill(scan, cursor, limit).await?;
+        if let Some(rest) = page.next.pop() {
+            let secret = uuid::Uuid::new_v4().as_u64_pair().1;
+            page.next = self.scans.shares(scan.table, &rest, &pruning, limit.min(SHARE_FILES), secret).await?;
+        }
+        Ok(page)
+    }
+
+    /// One of the pages that [`FilteredPlanner::plan`] names.
+    pub async fn page(&self, scan: &FilteredScan<'_>, cursor: &Cursor, late: Late) -> Result<Page, FilterError> {
+        let (page, _) = self.fill(scan, cursor, usize::MAX).await?;
+        if late == Late::Refuse && !page.next.is_empty() {
+            return Err(FilterError::NotReady { ready: page.file_scan_tasks.len() });
+        }
+        Ok(page)
+    }
+
+    /// The tasks of a cursor, until there are `limit` or the time is up. The page's `next` is then the rest.
+    async fn fill(
         &self,
-        table: &Table,
-        restriction: &Restriction,
-        destination: &Destination,
+        scan: &FilteredScan<'_>,
         cursor: &Cursor,
-    ) -> Result<Page, FilterError> {
+        limit: usize,
+    ) -> Result<(Page, Pruning), FilterError> {
+        let FilteredScan { table, restriction, destination } = *scan;
         let deadline = Instant::now() + PAGE_TIME;
         let visible = restriction.visible(&table.metadata)?;
         let asked = cursor.predicate(&metadata::visible(&visible.schema, &table.metadata)?)?;
         let pruning = pruning(&visible.rows, asked);
         let recipe = Arc::new(Recipe::new(table, visible, destination, cursor)?);
-        let (residual, limit) = (cursor.residual(), cursor.page_tasks());
+        let residual = cursor.residual();
 
         // A page ends with its time or its room, never with a number of source files, which would count hidden ones.
         let mut page = Page::default();
@@ -64,7 +101,7 @@ impl FilteredPlanner {
             for file in &files {
                 let Ok(outcome) = timeout_at(until, copies.next()).await else {
                     page.next.push(at.resuming_at(file));
-                    return Ok(page);
+                    return Ok((page, pruning));
                 };
                 let (path, Copied { size, rows }) = outcome.ok_or_else(|| failed("a file has no outcome"))??;
                 if rows > 0 {
@@ -77,7 +114,7 @@ impl FilteredPlanner {
                 next => {
                     // A full page always has a next, or that would tell whether a hidden file follows.
                     page.next.extend(next.or_else(|| full.then(|| at.ended())));
-                    return Ok(page);
+                    return Ok((page, pruning));
                 }
             }
         }

@@ -11,7 +11,7 @@ use bytes::Bytes;
 use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use iceberg::spec::{DataFileFormat, MappedField};
-use iceraft_scan::{Entry, Table};
+use iceraft_scan::{Entry, PlanError, Table};
 use iceraft_storage::Store;
 use iceraft_table_format::ObjectPath;
 use parquet::arrow::arrow_reader::ArrowReaderOptions;
@@ -40,8 +40,10 @@ impl Object {
         if entry.key_metadata.as_ref().is_some_and(|key| !key.is_empty()) {
             return Err(FilterError::Unenforceable("the table has encrypted files"));
         }
-        let outside = FilterError::Unenforceable("the table has files outside its own locations");
-        let path = table.owned(&entry.path).map_err(|_| outside)?;
+        let path = table.locate(&entry.path).await.map_err(|error| match error {
+            PlanError::Outside(_) => FilterError::Unenforceable("the table has files outside its own locations"),
+            other => other.into(),
+        })?;
         Ok(Object { store: table.store.clone(), size: table.store.size(&path).await?, path })
     }
 

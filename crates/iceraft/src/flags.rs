@@ -9,7 +9,7 @@ use clap::{Args, value_parser};
 use iceraft_auth::OidcConfig;
 pub use iceraft_catalog::parse_duration as duration;
 use iceraft_catalog::{Federation, StorageRoot};
-use iceraft_rest_frontend::{Authentication, Config};
+use iceraft_rest_frontend::{Authentication, Config, CorsOrigin, Separator};
 use iceraft_storage::StoreConfig;
 use ipnet::IpNet;
 use secrecy::{ExposeSecret, SecretString};
@@ -146,6 +146,12 @@ pub struct FrontendFlags {
     /// Load balancers whose X-Forwarded-For and X-Forwarded-Proto are believed
     #[arg(long, env = "ICERAFT_TRUSTED_PROXIES", value_name = "CIDR,...", value_delimiter = ',', value_parser = network)]
     trusted_proxies: Vec<IpNet>,
+    /// Let pages of these origins, or of any (*), call the catalog and the gateway
+    #[arg(long, env = "ICERAFT_CORS_ORIGINS", value_name = "ORIGIN,...", value_delimiter = ',')]
+    cors_origins: Vec<CorsOrigin>,
+    /// What clients are told to put between a namespace's levels, for a proxy that refuses %1F: one of : | *
+    #[arg(long, env = "ICERAFT_NAMESPACE_SEPARATOR", value_name = "CHAR", default_value = "%1F")]
+    namespace_separator: Separator,
 
     /// How long a request may wait, for a leader too
     #[arg(long, env = "ICERAFT_REQUEST_TIMEOUT", value_name = "DURATION", default_value = "30s", value_parser = duration)]
@@ -213,6 +219,8 @@ impl FrontendFlags {
             tls: self.tls_cert.zip(self.tls_key),
             public_url: self.public_url,
             trusted_proxies: self.trusted_proxies,
+            cors_origins: self.cors_origins,
+            namespace_separator: self.namespace_separator,
             request_timeout: self.request_timeout,
             token_lifetime: self.token_lifetime,
             drain_delay: self.drain_delay,

@@ -12,6 +12,7 @@ use iceraft_catalog::tables::CommitQueue;
 use iceraft_cluster::{Client, Secrets};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::Semaphore;
+use tower_http::cors::CorsLayer;
 
 use crate::config::{Authentication, Config};
 use crate::http::Certificate;
@@ -31,6 +32,7 @@ pub struct App {
     /// The operations of the Iceberg specification, all of which are served.
     pub endpoints: Vec<String>,
     pub openapi: Arc<Rendered>,
+    pub cors: Option<CorsLayer>,
     pub requests: Semaphore,
     pub buffered_bytes: Semaphore,
     pub gateway_requests: Arc<Semaphore>,

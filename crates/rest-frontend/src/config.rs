@@ -8,6 +8,9 @@ use ipnet::IpNet;
 use secrecy::SecretString;
 use url::Url;
 
+use crate::http::Separator;
+use crate::http::cors::CorsOrigin;
+
 pub struct Config {
     /// `None` opens every endpoint.
     pub authentication: Option<Authentication>,
@@ -15,6 +18,8 @@ pub struct Config {
     pub tls: Option<(PathBuf, PathBuf)>,
     pub public_url: Option<Url>,
     pub trusted_proxies: Vec<IpNet>,
+    pub cors_origins: Vec<CorsOrigin>,
+    pub namespace_separator: Separator,
     pub request_timeout: Duration,
     pub token_lifetime: Duration,
     pub drain_delay: Duration,

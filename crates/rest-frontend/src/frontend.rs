@@ -14,7 +14,7 @@ use tokio::sync::Semaphore;
 
 use crate::app::{App, RootKey};
 use crate::config::Config;
-use crate::http::Certificate;
+use crate::http::{Certificate, cors};
 use crate::limits::{MAX_BUFFERED_BYTES, MAX_GATEWAY_HELD_BYTES, MAX_GATEWAY_REQUESTS};
 use crate::{routes, server};
 
@@ -48,6 +48,7 @@ impl Frontend {
             certificate: certificate.map_err(StartError)?,
             endpoints: routes::endpoints(),
             openapi: Arc::new(Rendered::new(routes::openapi())),
+            cors: cors::layer(&config.cors_origins),
             requests: Semaphore::new(config.max_requests),
             buffered_bytes: Semaphore::new(MAX_BUFFERED_BYTES),
             gateway_requests: Arc::new(Semaphore::new(MAX_GATEWAY_REQUESTS)),

@@ -29,3 +29,6 @@ mod server;
 
 pub use config::{Authentication, Config};
 pub use frontend::{Frontend, StartError};
+
+pub use self::http::Separator;
+pub use self::http::cors::CorsOrigin;

@@ -24,11 +24,11 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, timeout, timeout_at};
-use tower::ServiceExt;
+use tower::{Layer, ServiceExt};
 use tracing::Instrument;
 
 use crate::app::App;
-use crate::http::{LINGER, Reply, Request, header_case, linger, path_params, request_id};
+use crate::http::{LINGER, Reply, Request, cors, header_case, linger, path_params, request_id};
 use crate::limits::{IDLE_TIMEOUT, MAX_ANONYMOUS_BODY_BYTES, MAX_BODY_BYTES, MAX_CONNECTIONS};
 use crate::routes::{ROUTES, Route};
 use crate::{auth, console, dispatch, gateway};
@@ -89,12 +89,23 @@ async fn converse<S>(stream: S, peer: SocketAddr, app: Arc<App>, router: Router,
 where
     S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
 {
-    let service = hyper::service::service_fn(move |mut request: http::Request<hyper::body::Incoming>| {
+    let cors = app.cors.clone().map(|layer| (layer, app.clone()));
+    let plain = tower::service_fn(move |mut request: http::Request<hyper::body::Incoming>| {
         request.extensions_mut().insert(peer.ip().to_canonical());
         if gateway::is_addressed(request.uri(), request.headers()) {
             return Either::Left(handle_for_gateway(app.clone(), request.map(Body::new)).map(Ok).boxed());
         }
         Either::Right(router.clone().oneshot(request))
+    });
+    let service = hyper::service::service_fn(move |mut request: http::Request<hyper::body::Incoming>| {
+        let Some((layer, app)) = &cors else { return Either::Left(plain.clone().oneshot(request)) };
+        if !cors::covers(request.uri().path()) {
+            return Either::Left(plain.clone().oneshot(request));
+        }
+        if cors::is_foreign(request.headers(), app.config.public_url.as_ref()) {
+            request.headers_mut().remove(header::COOKIE);
+        }
+        Either::Right(layer.layer(plain.clone()).oneshot(request).boxed())
     });
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(IDLE_TIMEOUT);
@@ -177,7 +188,7 @@ async fn handle(
 ) -> Response {
     let started = Instant::now();
     let (head, body) = incoming.into_parts();
-    let mut request = Request::new(head, started + app.config.request_timeout);
+    let mut request = Request::new(head, started + app.config.request_timeout, app.config.namespace_separator);
     let span = tracing::info_span!("request", request_id = request.id, route = route.name);
 
     let admitted = admit(&app, route, template, &mut request, body).await;
@@ -206,7 +217,7 @@ async fn handle(
 async fn handle_for_gateway(app: Arc<App>, incoming: Incoming) -> Response {
     let started = Instant::now();
     let (head, body) = incoming.into_parts();
-    let request = Request::new(head, started + app.config.request_timeout);
+    let request = Request::new(head, started + app.config.request_timeout, app.config.namespace_separator);
     let span = tracing::info_span!("request", request_id = request.id, route = gateway::ROUTE);
     let mut response = gateway::answer(&app, &request, body).instrument(span).await;
     response.headers_mut().extend(HeaderValue::from_str(&request.id).ok().map(|id| (REQUEST_ID, id)));

@@ -1,6 +1,8 @@
 //! Plan requests, and the cursors that pin them to snapshots and a schema.
 
 use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+use std::sync::Arc;
 
 use iceberg::metadata_columns::is_metadata_column_name;
 use iceberg::spec::Schema;
@@ -8,11 +10,12 @@ use iceraft_table_format::{Snapshot, TableMetadata};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
+use siphasher::sip::SipHasher13;
 
 use crate::file::Position;
 use crate::filter::Binder;
-use crate::limits::{FILTER_BYTES, PAGE_RESIDUAL_BYTES, PAGE_TASKS, SHORT_CURSOR_BYTES};
-use crate::{PlanError, PlannedFile, Predicate, schema};
+use crate::limits::{FILTER_BYTES, PAGE_RESIDUAL_BYTES, PAGE_TASKS, PLAN_TASKS_BYTES, SHORT_CURSOR_BYTES};
+use crate::{PlanError, PlannedFile, Predicate, Pruning, schema};
 
 /// The spec's `PlanTableScanRequest`. Its hint `min-rows-requested` is ignored: a client just stops fetching pages.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -28,7 +31,7 @@ pub struct PlanRequest {
     pub stats_fields: Option<Vec<String>>,
 }
 
-/// A scan and a place in it: all that is needed to plan a page, given the table. Its serialised form is JSON.
+/// A scan, or a part of one: all that is needed to plan a page, given the table. Its serialised form is JSON.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cursor {
     /// `None` if the table has no snapshot.
@@ -39,10 +42,20 @@ pub struct Cursor {
     /// The residual, with exact names. `None` once it has been shortened away.
     filter: Option<Value>,
     pub(crate) stats: Vec<i32>,
-    pub(crate) at: Position,
+    pub(crate) range: Range<Position>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    share: Option<Share>,
 }
 
-/// Checks a request against the table, and gives the cursor of its first page.
+/// The files whose paths have the remainder `number` when their hashes are divided by `of`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct Share {
+    number: u64,
+    of: u64,
+    secret: u64,
+}
+
+/// Checks a request against the table, and gives the cursor of the whole scan.
 pub fn resolve(request: &PlanRequest, metadata: &TableMetadata) -> Result<Cursor, PlanError> {
     let invalid = |fault: &str| Err(PlanError::Invalid(format!("Invalid scan: {fault}")));
     let (snapshot, after) = match (request.snapshot_id, request.start_snapshot_id, request.end_snapshot_id) {
@@ -55,8 +68,15 @@ pub fn resolve(request: &PlanRequest, metadata: &TableMetadata) -> Result<Cursor
     let current = metadata.current_schema().schema_id;
     let written = snapshot_schema_id(metadata, snapshot);
     let schema_id = if request.use_snapshot_schema == Some(true) { written } else { current };
-    let mut cursor =
-        Cursor { snapshot, after, schema: schema_id, filter: None, stats: Vec::new(), at: Position::default() };
+    let mut cursor = Cursor {
+        snapshot,
+        after,
+        schema: schema_id,
+        filter: None,
+        stats: Vec::new(),
+        range: Position::default()..Position::END,
+        share: None,
+    };
     cursor.snapshots(metadata)?;
 
     let case_sensitive = request.case_sensitive.unwrap_or(true);
@@ -117,7 +137,7 @@ impl Cursor {
 
     /// The same scan, past its last file.
     pub fn ended(&self) -> Cursor {
-        self.moved_to(Position { snapshot: u32::MAX as usize, ..Position::default() })
+        self.within(Position::END..Position::END)
     }
 
     /// The schema in which the snapshot that is scanned, or that ends an incremental scan, was written,
@@ -132,7 +152,7 @@ impl Cursor {
         if serde_json::to_vec(self).is_ok_and(|json| json.len() <= SHORT_CURSOR_BYTES) {
             return self.clone();
         }
-        Cursor { filter: None, stats: Vec::new(), ..*self }
+        Cursor { filter: None, stats: Vec::new(), range: self.range.clone(), ..*self }
     }
 
     /// The scan's filter, bound to its schema as `metadata` has it.
@@ -144,18 +164,43 @@ impl Cursor {
     }
 
     /// The `residual-filter` of every task.
-    pub fn residual(&self) -> Option<Box<RawValue>> {
+    pub fn residual(&self) -> Option<Arc<RawValue>> {
         let filter = self.filter.as_ref()?;
-        Some(serde_json::value::to_raw_value(filter).expect("a JSON value can be written as JSON"))
+        Some(serde_json::value::to_raw_value(filter).expect("a JSON value can be written as JSON").into())
     }
 
     /// The same scan, from `file` on.
     pub fn resuming_at(&self, file: &PlannedFile) -> Cursor {
-        Cursor { at: file.at, ..self.clone() }
+        self.within(file.at..self.range.end)
     }
 
-    pub(crate) fn moved_to(&self, at: Position) -> Cursor {
-        Cursor { at, ..self.clone() }
+    pub(crate) fn within(&self, range: Range<Position>) -> Cursor {
+        Cursor { range, ..self.clone() }
+    }
+
+    pub(crate) fn shared_out(&self, shares: u64, secret: u64) -> Vec<Cursor> {
+        (0..shares).map(|number| Cursor { share: Some(Share { number, of: shares, secret }), ..self.clone() }).collect()
+    }
+
+    /// Whether a data file is in this cursor's share.
+    pub(crate) fn shares(&self, path: &str) -> bool {
+        self.share.is_none_or(|Share { number, of, secret }| {
+            SipHasher13::new_with_keys(secret, 0).hash(path.as_bytes()) % of == number
+        })
+    }
+
+    /// How many pages a plan of this scan may name.
+    pub(crate) fn most_pages(&self) -> usize {
+        PLAN_TASKS_BYTES / serde_json::to_vec(self).map_or(1, |json| json.len())
+    }
+
+    pub(crate) fn schema(&self, metadata: &TableMetadata) -> Result<Schema, PlanError> {
+        schema(metadata, self.schema)
+    }
+
+    pub(crate) fn pruning(&self, metadata: &TableMetadata) -> Result<Pruning, PlanError> {
+        let filter = self.predicate(metadata)?;
+        Ok(Pruning { by_partition: filter.clone(), by_statistics: filter })
     }
 
     pub(crate) fn is_incremental(&self) -> bool {

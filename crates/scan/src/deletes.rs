@@ -1,89 +1,150 @@
 //! Which delete files apply to which data files.
 //!
-//! It is the page's data files that are indexed, and the delete files that stream past, so memory does not grow with
-//! the table.
+//! A snapshot's delete files are indexed once, and all pages of its plans share the index.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use iceberg::metadata_columns::RESERVED_FIELD_ID_DELETE_FILE_PATH;
 use iceberg::spec::{DataContentType, DataFileFormat};
-use serde_json::Value;
+use iceraft_memory::{Charge, budget};
 
-use crate::{ContentFile, Entry, PlanError, PlannedFile};
+use crate::error::Fault;
+use crate::intervals::{Interval, Intervals};
+use crate::metrics::Bound;
+use crate::{ContentFile, Entry, PlanError, Scalar};
 
-pub(crate) struct Matcher<'a> {
-    files: &'a [PlannedFile],
-    all: Vec<usize>,
-    by_path: HashMap<&'a [u8], Vec<usize>>,
-    by_partition: HashMap<(i32, Vec<Value>), Vec<usize>>,
-    matched: Vec<Vec<Arc<ContentFile>>>,
-    references: usize,
+/// Above every path, since UTF-8 has no such byte.
+const LAST_PATH: &[u8] = &[0xff];
+/// What the index spends on a file, beyond its entry and the paths that it names.
+const FILE_BYTES: usize = 200;
+
+/// A spec's id, and values that are the same before and after a promotion of their columns.
+type PartitionKey = (i32, Vec<u8>);
+
+/// Every number in here is a place in `files`.
+pub(crate) struct DeleteIndex {
+    files: Vec<Arc<ContentFile>>,
+    /// Position deletes and vectors that are for one data file.
+    by_path: HashMap<Box<[u8]>, Vec<usize>>,
+    /// Position deletes for a range of data files.
+    positions: HashMap<PartitionKey, Intervals>,
+    /// Equality deletes, by ascending sequence number. Those under `None` apply to all partitions.
+    equalities: HashMap<Option<PartitionKey>, Vec<usize>>,
+    most_shared: usize,
+    charge: Charge,
 }
 
-impl<'a> Matcher<'a> {
-    pub fn new(files: &'a [PlannedFile]) -> Result<Self, PlanError> {
-        let mut by_path: HashMap<&'a [u8], Vec<usize>> = HashMap::new();
-        let mut by_partition: HashMap<(i32, Vec<Value>), Vec<usize>> = HashMap::new();
-        for (index, file) in files.iter().enumerate() {
-            by_path.entry(file.data.entry.path.as_bytes()).or_default().push(index);
-            by_partition.entry(partition(&file.data)?).or_default().push(index);
-        }
-        let (all, matched) = ((0..files.len()).collect(), vec![Vec::new(); files.len()]);
-        Ok(Matcher { files, all, by_path, by_partition, matched, references: 0 })
+pub(crate) struct IndexBuilder {
+    index: DeleteIndex,
+    ranges: HashMap<PartitionKey, Vec<Interval>>,
+}
+
+impl IndexBuilder {
+    pub fn new() -> IndexBuilder {
+        let index = DeleteIndex {
+            files: Vec::new(),
+            by_path: HashMap::new(),
+            positions: HashMap::new(),
+            equalities: HashMap::new(),
+            most_shared: 0,
+            charge: budget().nothing(),
+        };
+        IndexBuilder { index, ranges: HashMap::new() }
     }
 
-    pub fn offer(&mut self, delete: ContentFile) -> Result<(), PlanError> {
-        let delete = Arc::new(delete);
-        let is_equality = delete.entry.content == DataContentType::EqualityDeletes;
-        let candidates = match path_bounds(&delete.entry) {
-            _ if is_equality && delete.spec.is_unpartitioned() => Some(&self.all),
-            (Some(lower), Some(upper)) if !is_equality && lower == upper => self.by_path.get(lower),
-            _ => self.by_partition.get(&partition(&delete)?),
-        };
-        for &index in candidates.into_iter().flatten() {
-            let data = &self.files[index].data;
-            let applies = if is_equality {
-                data.sequence_number < delete.sequence_number
-            } else {
-                let (path, (lower, upper)) = (data.entry.path.as_bytes(), path_bounds(&delete.entry));
-                data.sequence_number <= delete.sequence_number
-                    && lower.is_none_or(|lower| lower <= path)
-                    && upper.is_none_or(|upper| path <= upper)
-            };
-            if applies {
-                self.matched[index].push(Arc::clone(&delete));
-                self.references += 1;
-            }
+    /// Makes room for these entries of the manifest at `path`.
+    pub async fn reserve(&mut self, entries: &[Arc<Entry>], path: &str) -> Result<(), PlanError> {
+        let weight = |entry: &Arc<Entry>| FILE_BYTES + entry.weight() + path_bounds(entry).0.len();
+        let total = self.index.charge.bytes() + entries.iter().map(weight).sum::<usize>();
+        self.index.charge.grow_to(total).await.map_err(|cause| Fault::Memory(cause).of(path))
+    }
+
+    pub fn add(&mut self, delete: ContentFile) -> Result<(), PlanError> {
+        let value = self.index.files.len();
+        let (lower, upper) = path_bounds(&delete.entry);
+        if delete.entry.content == DataContentType::EqualityDeletes {
+            let key = if delete.spec.is_unpartitioned() { None } else { Some(partition_key(&delete)?) };
+            self.index.equalities.entry(key).or_default().push(value);
+        } else if lower == upper {
+            self.index.by_path.entry(lower.into()).or_default().push(value);
+        } else {
+            let interval = Interval { lower: lower.into(), upper: upper.into(), value };
+            self.ranges.entry(partition_key(&delete)?).or_default().push(interval);
         }
+        self.index.files.push(Arc::new(delete));
         Ok(())
     }
 
-    pub fn references(&self) -> usize {
-        self.references
-    }
-
-    /// The deletes of each data file. A deletion vector replaces the position delete files.
-    pub fn finish(mut self) -> Vec<Vec<Arc<ContentFile>>> {
-        let is_vector = |delete: &Arc<ContentFile>| delete.entry.format == DataFileFormat::Puffin;
-        for deletes in &mut self.matched {
-            if deletes.iter().any(is_vector) {
-                deletes.retain(|delete| is_vector(delete) || delete.entry.content == DataContentType::EqualityDeletes);
-            }
+    pub fn finish(self) -> DeleteIndex {
+        let IndexBuilder { mut index, ranges } = self;
+        index.positions = ranges.into_iter().map(|(key, ranges)| (key, Intervals::new(ranges))).collect();
+        for places in index.equalities.values_mut() {
+            places.sort_by_key(|place| index.files[*place].sequence_number);
         }
-        self.matched
+        let global = index.equalities.get(&None).map_or(0, Vec::len);
+        let local = index.equalities.iter().filter(|(key, _)| key.is_some()).map(|(_, places)| places.len());
+        let positions = index.positions.values().map(Intervals::depth).max().unwrap_or(0);
+        index.most_shared = global + local.max().unwrap_or(0) + positions;
+        index
     }
 }
 
-fn partition(file: &ContentFile) -> Result<(i32, Vec<Value>), PlanError> {
-    Ok((file.spec.id, file.spec.values(&file.entry)?))
+impl DeleteIndex {
+    /// At most how many delete files apply to one data file, leaving out those that are for it alone.
+    pub fn most_shared(&self) -> usize {
+        self.most_shared
+    }
+
+    pub fn weight(&self) -> usize {
+        self.charge.bytes()
+    }
+
+    /// In the order of their manifests. A deletion vector replaces the position delete files.
+    pub fn applying_to(&self, data: &ContentFile) -> Result<Vec<Arc<ContentFile>>, PlanError> {
+        let (path, key) = (data.entry.path.as_bytes(), partition_key(data)?);
+        let mut places = self.by_path.get(path).cloned().unwrap_or_default();
+        if let Some(ranges) = self.positions.get(&key) {
+            ranges.holding(path, &mut places);
+        }
+        places.retain(|place| data.sequence_number <= self.files[*place].sequence_number);
+        let is_vector = |place: &usize| self.files[*place].entry.format == DataFileFormat::Puffin;
+        if places.iter().any(is_vector) {
+            places.retain(is_vector);
+        }
+        for ascending in [None, Some(key)].iter().filter_map(|key| self.equalities.get(key)) {
+            let older = ascending.partition_point(|place| self.files[*place].sequence_number <= data.sequence_number);
+            places.extend(&ascending[older..]);
+        }
+        places.sort_unstable();
+        Ok(places.into_iter().map(|place| Arc::clone(&self.files[place])).collect())
+    }
+}
+
+fn partition_key(file: &ContentFile) -> Result<PartitionKey, PlanError> {
+    let mut values = Vec::new();
+    for field in &file.spec.fields {
+        let value = field.value(&file.entry)?;
+        values.push(u8::from(value.is_some()));
+        match value {
+            None => {}
+            Some(Scalar::Int(number)) => values.extend(number.to_le_bytes()),
+            Some(Scalar::Float(number)) if number.is_nan() => values.extend(f64::NAN.to_le_bytes()),
+            Some(Scalar::Float(number)) => values.extend(number.to_le_bytes()),
+            Some(Scalar::Bytes(bytes)) => {
+                values.extend(bytes.len().to_le_bytes());
+                values.extend_from_slice(&bytes);
+            }
+        }
+    }
+    Ok((file.spec.id, values))
 }
 
 /// The least and the greatest data file path that a position delete file may name.
-fn path_bounds(delete: &Entry) -> (Option<&[u8]>, Option<&[u8]>) {
-    match (&delete.referenced_data_file, delete.column(RESERVED_FIELD_ID_DELETE_FILE_PATH)) {
-        (Some(path), _) => (Some(path.as_bytes()), Some(path.as_bytes())),
-        (None, Some(stats)) => (stats.lower.as_deref(), stats.upper.as_deref()),
-        (None, None) => (None, None),
+fn path_bounds(delete: &Entry) -> (&[u8], &[u8]) {
+    if let Some(path) = &delete.referenced_data_file {
+        return (path.as_bytes(), path.as_bytes());
     }
+    let metrics = delete.metrics.column(RESERVED_FIELD_ID_DELETE_FILE_PATH).unwrap_or_default();
+    (metrics.bound(Bound::Lower).unwrap_or_default(), metrics.bound(Bound::Upper).unwrap_or(LAST_PATH))
 }

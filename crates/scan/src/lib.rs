@@ -1,7 +1,8 @@
 //! Server-side scan planning that keeps no state between requests.
 //!
-//! [`resolve`] turns a request into a [`Cursor`], and [`Planner::page`] turns a cursor into a [`Page`] of tasks and
-//! the cursor of the next page. [`Planner::files`] gives the same files unrendered, to callers that read them.
+//! [`resolve`] turns a request into a [`Cursor`]. [`Planner::plan`] turns that into a first [`Page`] of tasks and the
+//! cursors of all other pages, for [`Planner::page`]. [`Planner::files`] gives the same files unrendered, to callers
+//! that read them, and [`Manifests`] gives a snapshot's manifests and entries as they are.
 //!
 //! Pruning is only ever conservative: what cannot be evaluated keeps the file.
 
@@ -13,24 +14,34 @@ mod error;
 mod file;
 mod filter;
 mod formula;
+mod intervals;
 pub mod limits;
+mod list;
+mod manifest;
 mod manifests;
+mod metrics;
 mod page;
 mod partition;
 mod planner;
 mod predicate;
 mod prune;
 mod scalar;
+mod split;
 mod table;
 #[cfg(test)]
 mod tests;
 mod types;
+mod walk;
+mod written;
 
 pub use cursor::{Cursor, PlanRequest, resolve};
 pub use entry::Entry;
 pub use error::PlanError;
 pub use file::{ContentFile, PlannedFile};
 pub use formula::Formula;
+pub use list::{ManifestFile, ManifestList};
+pub use manifest::Entries;
+pub use manifests::{Manifests, Part, Wanted};
 pub use page::{FileScanTask, Page};
 pub use planner::{Files, Planner};
 pub use predicate::{Check, Column, Operator, Predicate, Test};

@@ -1,5 +1,7 @@
 //! Every limit of scan planning.
 
+use std::time::Duration;
+
 /// Levels of nesting in a filter.
 pub const FILTER_DEPTH: usize = 120;
 /// A filter as JSON. Every task and every cursor repeats it.
@@ -11,17 +13,34 @@ pub const SHORT_CURSOR_BYTES: usize = 1024;
 pub const PAGE_TASKS: usize = 2000;
 /// The copies of the filter in a page, together.
 pub const PAGE_RESIDUAL_BYTES: usize = 8 << 20;
-/// References to delete files in a page of more than one task.
+/// References to shared delete files in a page of more than one task.
 pub const PAGE_DELETE_REFERENCES: usize = 200_000;
-/// Manifest lists and parts of data manifests that one page looks through, however few files match.
-pub const PAGE_READS: usize = 500;
+/// Manifests in a page that was cut by the manifest list's counts.
+pub const PAGE_MANIFESTS: usize = 500;
+/// The entries that a plan with a filter reads to cut its pages by matching files. The rest is cut by counts.
+pub const PLAN_READ_ENTRIES: usize = 500_000;
+/// The cursors of all the pages of a plan, as JSON.
+pub const PLAN_TASKS_BYTES: usize = 8 << 20;
 
 /// A manifest or a manifest list, as stored. Writers aim for 8 MiB.
 pub const MANIFEST_BYTES: u64 = 256 << 20;
-/// A manifest is parsed and cached in parts: runs of Avro blocks, each closed once it has this many entries.
-pub const PART_ENTRIES: u64 = 1024;
+/// One of its Avro blocks, inflated. Java writes 64 kB, and PyIceberg one block for all entries.
+pub const BLOCK_BYTES: usize = 128 << 20;
+/// Its Avro schema: as JSON, in levels, in types, and in fields that may take no bytes.
+pub const SCHEMA_BYTES: usize = 1 << 20;
+pub const SCHEMA_DEPTH: usize = 24;
+pub const SCHEMA_TYPES: usize = 4096;
+pub const SCHEMA_EMPTY_FIELDS: usize = 64;
+/// The columns that one entry has metrics of, and its split offsets or equality ids.
+pub const ENTRY_COLUMNS: usize = 50_000;
+pub const ENTRY_LIST_ITEMS: usize = 1 << 20;
+/// A manifest is decoded and cached in parts: runs of Avro blocks, each closed once it has this many entries.
+pub const PART_ENTRIES: usize = 1024;
 /// Manifests that one page fetches at a time, and their bytes together.
-pub const FETCHES: usize = 16;
-pub const FETCH_BYTES: usize = 4 << 20;
-/// Parts that are parsed at a time, for all requests together.
+pub const FETCHES: u64 = 16;
+pub const FETCH_BYTES: u64 = 4 << 20;
+/// Parts that are decoded at a time, for all requests together.
 pub const PARSERS: usize = 4;
+/// How long decoding tries to find room in the memory budget, and its pause between tries.
+pub const MEMORY_WAIT: Duration = Duration::from_secs(5);
+pub const MEMORY_PAUSE: Duration = Duration::from_millis(250);

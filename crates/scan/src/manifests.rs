@@ -1,210 +1,250 @@
-//! Reading manifest lists and manifests, through one cache that is bounded in bytes.
+//! Fetching and decoding manifest lists and manifests, through one cache that is bounded in bytes.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt, TryStreamExt};
-use iceberg::spec::{FieldSummary, FormatVersion, ManifestFile, ManifestList};
-use iceraft_storage::Store;
-use iceraft_table_format::ObjectPath;
-use moka::future::Cache;
-use moka::policy::EvictionPolicy;
+use iceraft_memory::{Cache, Exhausted};
+use iceraft_table_format::{ObjectPath, Snapshot};
 use tokio::sync::Semaphore;
+use tokio::time::{Instant, sleep};
 
 use crate::avro::Container;
-use crate::limits::{FETCH_BYTES, FETCHES, MANIFEST_BYTES, PARSERS};
-use crate::{Entry, PlanError, Table};
+use crate::deletes::DeleteIndex;
+use crate::error::{Fault, malformed};
+use crate::limits::{FETCH_BYTES, FETCHES, MANIFEST_BYTES, MEMORY_PAUSE, MEMORY_WAIT, PARSERS};
+use crate::manifest::{Entries, Manifest};
+use crate::{ManifestFile, ManifestList, PlanError, Table};
 
-/// What the cache itself spends on each item.
-const ITEM_BYTES: usize = 512;
-
+/// Clones share one cache.
 #[derive(Clone)]
-pub(crate) struct Manifests {
+pub struct Manifests {
     cache: Cache<Key, Cached>,
     parsers: Arc<Semaphore>,
 }
 
-/// Two stores can hold a bucket of one name.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Key {
+    /// Two stores can hold a bucket of one name.
     store: String,
-    path: ObjectPath,
+    /// As [`Table::readings`] gives them, so that no table finds what only another may read.
+    readings: Arc<[ObjectPath]>,
     form: Form,
 }
 
-impl Key {
-    fn new(store: &Store, path: &ObjectPath, form: Form) -> Self {
-        Self { store: store.id().to_owned(), path: path.clone(), form }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 enum Form {
     List,
-    Container,
+    Manifest,
     Part(usize),
+    /// Of the manifests at these places in a list.
+    Deletes(Vec<usize>),
 }
 
 #[derive(Clone)]
 enum Cached {
-    List(Arc<Vec<ManifestFile>>),
-    Container(Arc<Container>),
-    Part(Arc<Vec<Arc<Entry>>>),
+    List(Arc<ManifestList>),
+    Manifest(Arc<Manifest>),
+    Part(Arc<Entries>),
+    Deletes(Arc<DeleteIndex>),
 }
 
-pub(crate) struct Part {
+/// Entries of one manifest.
+pub struct Wanted {
     /// The manifest's place in its list.
     pub manifest: usize,
-    pub number: usize,
-    pub entries: Arc<Vec<Arc<Entry>>>,
+    pub entries: Range<usize>,
 }
 
-struct Unparsed {
-    store: Store,
-    path: ObjectPath,
-    container: Arc<Container>,
+/// A run of a manifest's entries, which may begin before those that are wanted and end after them.
+pub struct Part {
+    /// The manifest's place in its list.
+    pub manifest: usize,
+    /// The number of the first entry in the manifest.
+    pub first: usize,
+    pub decoded: Arc<Entries>,
+    pub(crate) file: Arc<Manifest>,
+}
+
+struct Undecoded {
+    key: Key,
+    file: Arc<Manifest>,
     manifest: usize,
     number: usize,
+    first: usize,
 }
 
 impl Manifests {
-    pub fn new(cache_bytes: u64) -> Self {
-        let cache = Cache::builder()
-            .max_capacity(cache_bytes)
-            .eviction_policy(EvictionPolicy::lru())
-            .weigher(|key: &Key, item: &Cached| {
-                u32::try_from(ITEM_BYTES + key.path.path().len() + item.weight()).unwrap_or(u32::MAX)
-            })
-            .build();
-        Manifests { cache, parsers: Arc::new(Semaphore::new(PARSERS)) }
+    pub fn new(cache_bytes: usize) -> Self {
+        let weigh = |key: &Key, item: &Cached| key.readings[0].path().len() + item.weight();
+        Manifests { cache: Cache::new(cache_bytes, weigh), parsers: Arc::new(Semaphore::new(PARSERS)) }
     }
 
-    pub async fn list(&self, table: &Table, location: &str) -> Result<Arc<Vec<ManifestFile>>, PlanError> {
-        let path = table.owned(location)?;
-        let load = async {
-            let bytes = table.store.get(&path, MANIFEST_BYTES).await?;
-            let parse = move || {
-                // For its checks of the schema and the blocks, which the iceberg crate does not make.
-                Container::open(bytes.clone())?;
-                // The newest version's parser reads the older ones too.
-                let list = ManifestList::parse_with_version(&bytes, FormatVersion::V3);
-                Some(Cached::List(Arc::new(list.ok()?.consume_entries().into_iter().collect())))
-            };
-            self.parse(&path, parse).await
+    /// The same decoders with a cache of its own, for a caller that must see what the store has now.
+    pub fn uncached(&self) -> Self {
+        Manifests { parsers: Arc::clone(&self.parsers), ..Manifests::new(0) }
+    }
+
+    pub async fn list(&self, table: &Table, snapshot: &Snapshot) -> Result<Arc<ManifestList>, PlanError> {
+        if snapshot.key_id().is_some() {
+            return Err(encrypted());
+        }
+        let Some(location) = snapshot.manifest_list() else {
+            return Ok(Arc::new(ManifestList::inline(snapshot.manifests().unwrap_or_default())));
         };
-        match self
-            .cache
-            .try_get_with(Key::new(&table.store, &path, Form::List), load.boxed())
-            .await
-            .map_err(Arc::unwrap_or_clone)?
-        {
+        let key = Key::new(table, location, Form::List)?;
+        let load = async {
+            let bytes = table.fetch(location, MANIFEST_BYTES).await?;
+            let decode = move || ManifestList::decode(&Container::open(bytes.clone())?);
+            let list = self.decode(location, decode).await?;
+            // A file that is cut off after its header is still valid Avro.
+            if list.manifests.is_empty() && snapshot.counts_data_files() {
+                return Err(malformed!("it names no manifest, though its snapshot counts data files").of(location));
+            }
+            Ok(Cached::List(Arc::new(list)))
+        };
+        match self.cache.get_or_load(key, load.boxed()).await? {
             Cached::List(list) => Ok(list),
-            _ => Err(unreadable(&path)),
+            _ => unreachable!("a key's form is that of its value"),
         }
     }
 
-    /// The parts of the `wanted` manifests of `list`, in order. Each is wanted from the part that its pair names.
+    /// The parts that hold the `wanted` entries of the manifests of `list`, in order.
     pub fn parts(
         &self,
         table: &Table,
-        list: &Arc<Vec<ManifestFile>>,
-        wanted: Vec<(usize, usize)>,
+        list: &Arc<ManifestList>,
+        wanted: Vec<Wanted>,
     ) -> BoxStream<'static, Result<Part, PlanError>> {
-        let largest = wanted.iter().map(|(manifest, _)| list[*manifest].manifest_length).max().unwrap_or(0);
-        let fetches = (FETCH_BYTES / usize::try_from(largest).unwrap_or(0).max(1)).clamp(1, FETCHES);
-        let (opener, parser, table, list) = (self.clone(), self.clone(), table.clone(), Arc::clone(list));
+        let largest = wanted.iter().filter_map(|wanted| list.manifests[wanted.manifest].length).max().unwrap_or(0);
+        let fetches = (FETCH_BYTES / largest.max(1)).clamp(1, FETCHES) as usize;
+        let (opener, decoder, table, list) = (self.clone(), self.clone(), Arc::new(table.clone()), Arc::clone(list));
         stream::iter(wanted)
-            .map(move |(manifest, first)| {
-                let path = manifest_path(&table, &list[manifest]);
-                opener.clone().open(table.store.clone(), path, manifest, first).boxed()
-            })
+            .map(move |wanted| opener.clone().open(Arc::clone(&table), Arc::clone(&list), wanted).boxed())
             .buffered(fetches)
-            .map_ok(|parts: Vec<Unparsed>| stream::iter(parts.into_iter().map(Ok::<Unparsed, PlanError>)))
+            .map_ok(|parts: Vec<Undecoded>| stream::iter(parts.into_iter().map(Ok::<Undecoded, PlanError>)))
             .try_flatten()
-            .map_ok(move |part: Unparsed| parser.clone().part(part).boxed())
+            .map_ok(move |part: Undecoded| decoder.clone().part(part).boxed())
             .try_buffered(PARSERS)
             .boxed()
     }
 
-    async fn open(
-        self,
-        store: Store,
-        path: Result<ObjectPath, PlanError>,
-        manifest: usize,
-        first: usize,
-    ) -> Result<Vec<Unparsed>, PlanError> {
-        let path = path?;
-        let load = async {
-            let bytes = store.get(&path, MANIFEST_BYTES).await?;
-            self.parse(&path, move || Some(Cached::Container(Arc::new(Container::open(bytes)?)))).await
-        };
-        let cached = self.cache.try_get_with(Key::new(&store, &path, Form::Container), load.boxed()).await;
-        let Cached::Container(container) = cached.map_err(Arc::unwrap_or_clone)? else { return Err(unreadable(&path)) };
-        let part = |number| Unparsed {
-            store: store.clone(),
-            path: path.clone(),
-            container: Arc::clone(&container),
-            manifest,
-            number,
-        };
-        Ok((first..container.parts()).map(part).collect())
-    }
-
-    async fn part(self, part: Unparsed) -> Result<Part, PlanError> {
-        let Unparsed { store, path, container, manifest, number } = part;
-        let load = self.parse(&path, move || {
-            let entries = container.decode(number, |record| Entry::from_avro(record).map(Arc::new))?;
-            Some(Cached::Part(Arc::new(entries)))
-        });
-        let cached = self.cache.try_get_with(Key::new(&store, &path, Form::Part(number)), load.boxed()).await;
-        match cached.map_err(Arc::unwrap_or_clone)? {
-            Cached::Part(entries) => Ok(Part { manifest, number, entries }),
-            _ => Err(unreadable(&path)),
+    /// The index that `build` makes of the delete manifests at the places `wanted` of the list at `location`.
+    pub(crate) async fn deletes(
+        &self,
+        table: &Table,
+        location: &str,
+        wanted: Vec<usize>,
+        build: impl Future<Output = Result<DeleteIndex, PlanError>> + Send,
+    ) -> Result<Arc<DeleteIndex>, PlanError> {
+        let load = build.map(|built| built.map(|index| Cached::Deletes(Arc::new(index))));
+        match self.cache.get_or_load(Key::new(table, location, Form::Deletes(wanted))?, load.boxed()).await? {
+            Cached::Deletes(index) => Ok(index),
+            _ => unreachable!("a key's form is that of its value"),
         }
     }
 
+    async fn open(
+        self,
+        table: Arc<Table>,
+        list: Arc<ManifestList>,
+        wanted: Wanted,
+    ) -> Result<Vec<Undecoded>, PlanError> {
+        let listed = &list.manifests[wanted.manifest];
+        if listed.is_encrypted {
+            return Err(encrypted());
+        }
+        let key = Key::new(&table, &listed.path, Form::Manifest)?;
+        let load = async {
+            let bytes = table.fetch(&listed.path, MANIFEST_BYTES).await?;
+            let file = self.decode(&listed.path, move || Manifest::new(Container::open(bytes.clone())?)).await?;
+            require_whole(&file, listed).map_err(|fault| fault.of(&listed.path))?;
+            Ok::<_, PlanError>(Cached::Manifest(Arc::new(file)))
+        };
+        let Cached::Manifest(file) = self.cache.get_or_load(key.clone(), load.boxed()).await? else {
+            unreachable!("a key's form is that of its value")
+        };
+        let mut parts = Vec::new();
+        for (number, entries) in file.parts().enumerate() {
+            if entries.start < wanted.entries.end && wanted.entries.start < entries.end {
+                let key = Key { form: Form::Part(number), ..key.clone() };
+                let file = Arc::clone(&file);
+                parts.push(Undecoded { key, file, manifest: wanted.manifest, number, first: entries.start });
+            }
+        }
+        Ok(parts)
+    }
+
+    async fn part(self, part: Undecoded) -> Result<Part, PlanError> {
+        let Undecoded { key, file, manifest, number, first } = part;
+        let (readings, source) = (Arc::clone(&key.readings), Arc::clone(&file));
+        let load = async {
+            let decoded = self.decode(&readings[0].to_string(), move || source.decode(number)).await?;
+            Ok::<_, PlanError>(Cached::Part(Arc::new(decoded)))
+        };
+        match self.cache.get_or_load(key, load.boxed()).await? {
+            Cached::Part(decoded) => Ok(Part { manifest, first, decoded, file }),
+            _ => unreachable!("a key's form is that of its value"),
+        }
+    }
+
+    /// What a file inflates to is not known beforehand. So work that finds no room in the memory budget lets go of all
+    /// that it has, and starts again after a pause.
+    ///
     /// The wait for a permit is in a task of its own. A stream of parts is not polled while it is full, and a permit
     /// given to a future in it would be held by a request that may itself be waiting for one.
-    async fn parse(
+    async fn decode<T: Send + 'static>(
         &self,
-        path: &ObjectPath,
-        work: impl FnOnce() -> Option<Cached> + Send + 'static,
-    ) -> Result<Cached, PlanError> {
-        let parsers = Arc::clone(&self.parsers);
-        let parsed = tokio::spawn(async move {
-            let _permit = parsers.acquire_owned().await.ok()?;
-            tokio::task::spawn_blocking(work).await.ok()?
-        });
-        parsed.await.ok().flatten().ok_or_else(|| unreadable(path))
+        path: &str,
+        work: impl Fn() -> Result<T, Fault> + Send + Sync + 'static,
+    ) -> Result<T, PlanError> {
+        let (work, deadline) = (Arc::new(work), Instant::now() + MEMORY_WAIT);
+        loop {
+            let (parsers, work) = (Arc::clone(&self.parsers), Arc::clone(&work));
+            let task = tokio::spawn(async move {
+                let _permit = parsers.acquire_owned().await;
+                tokio::task::spawn_blocking(move || work()).await
+            });
+            match task.await.and_then(|joined| joined) {
+                Ok(Err(Fault::Memory(Exhausted::Busy))) if Instant::now() < deadline => sleep(MEMORY_PAUSE).await,
+                Ok(decoded) => return decoded.map_err(|fault| fault.of(path)),
+                Err(failure) => return Err(malformed!("{failure}").of(path)),
+            }
+        }
+    }
+}
+
+impl Key {
+    fn new(table: &Table, location: &str, form: Form) -> Result<Key, PlanError> {
+        Ok(Key { store: table.store.id().to_owned(), readings: table.readings(location)?.into(), form })
     }
 }
 
 impl Cached {
     fn weight(&self) -> usize {
-        let summary = |summary: &FieldSummary| {
-            let bounds = summary.lower_bound.iter().chain(&summary.upper_bound);
-            size_of::<FieldSummary>() + bounds.map(|bound| bound.len()).sum::<usize>()
-        };
-        let manifest = |manifest: &ManifestFile| {
-            let summaries: usize = manifest.partitions.iter().flatten().map(summary).sum();
-            size_of::<ManifestFile>() + manifest.manifest_path.len() + summaries
-        };
         match self {
-            Cached::List(list) => list.iter().map(manifest).sum(),
-            Cached::Container(container) => container.weight(),
-            Cached::Part(entries) => entries.iter().map(|entry| entry.weight()).sum(),
+            Cached::List(list) => list.charge.bytes(),
+            Cached::Manifest(manifest) => manifest.file.weight(),
+            Cached::Part(decoded) => decoded.charge.bytes(),
+            Cached::Deletes(index) => index.weight(),
         }
     }
 }
 
-fn manifest_path(table: &Table, manifest: &ManifestFile) -> Result<ObjectPath, PlanError> {
-    if manifest.key_metadata.as_ref().is_some_and(|key| !key.is_empty()) {
-        return Err(PlanError::Unsupported("Scans of encrypted tables cannot be planned on the server".to_owned()));
+/// A file that is cut off between two blocks is still valid Avro. Some writers get the length wrong, and some the
+/// counts, so one of them is enough to pass.
+fn require_whole(manifest: &Manifest, listed: &ManifestFile) -> Result<(), Fault> {
+    let (length, entries) = (manifest.file.length() as u64, manifest.file.records());
+    match listed.length {
+        Some(expected) if length < expected && listed.entries().is_none_or(|expected| entries < expected) => {
+            Err(malformed!("it is cut short: it has {length} bytes, and its manifest list says {expected}"))
+        }
+        None if entries == 0 && listed.may_have_live_files() => Err(malformed!("it is cut short: it has no entry")),
+        _ => Ok(()),
     }
-    table.owned(&manifest.manifest_path)
 }
 
-/// Says nothing of the file's content, which may not be a manifest at all.
-fn unreadable(path: &ObjectPath) -> PlanError {
-    PlanError::Corrupt(format!("{path} is not a valid manifest or manifest list"))
+fn encrypted() -> PlanError {
+    PlanError::Unsupported("The manifests of an encrypted table cannot be read by the catalog".to_owned())
 }

@@ -1,12 +1,13 @@
-//! Partition specs, and what a predicate on rows implies for their partition values.
+//! Partition specs, a file's partition under one, and what a filter on rows implies for partitions.
 
-use iceberg::spec::{Datum, PrimitiveLiteral, PrimitiveType, Transform};
+use iceberg::spec::{Datum, PrimitiveLiteral, PrimitiveType, Transform, Type};
 use iceberg::transform::create_transform_function;
-use serde_json::Value;
+use iceraft_table_format::PartitionSpec;
 
-use crate::entry::Entry;
+use crate::entry::PartitionValue;
+use crate::error::malformed;
 use crate::scalar::unit_nanos;
-use crate::{Check, Column, PlanError, Predicate, Scalar, Test};
+use crate::{Check, Column, Entry, PlanError, Predicate, Scalar, Test, types};
 
 /// The end of the year 9999, in nanoseconds since 1970.
 const LAST_INSTANT: i128 = 253_402_300_800 * 1_000_000_000;
@@ -14,32 +15,56 @@ const LAST_INSTANT: i128 = 253_402_300_800 * 1_000_000_000;
 #[derive(Debug)]
 pub(crate) struct Spec {
     pub id: i32,
-    /// Each has the id of its source column.
-    pub fields: Vec<Column>,
+    pub fields: Vec<SpecField>,
+}
+
+#[derive(Debug)]
+pub(crate) struct SpecField {
+    pub id: i32,
+    /// `None` where an unknown transform takes several columns.
+    pub source_id: Option<i32>,
+    pub transform: Transform,
+}
+
+/// A spec as one manifest has it.
+#[derive(Debug)]
+pub(crate) struct WrittenSpec {
+    pub id: i32,
+    pub fields: Vec<WrittenField>,
+}
+
+#[derive(Debug)]
+pub(crate) struct WrittenField {
+    pub source_id: Option<i32>,
+    pub transform: Transform,
+    /// In an entry's partition. A void field may be left out.
+    pub position: Option<usize>,
+    /// Of the values, after the transform.
+    pub kind: PrimitiveType,
 }
 
 impl Spec {
-    pub fn is_unpartitioned(&self) -> bool {
-        self.fields.iter().all(|field| field.transform == Transform::Void)
-    }
-
-    /// A file's partition as JSON, which is the same before and after a promotion of its source columns.
-    pub fn values(&self, file: &Entry) -> Result<Vec<Value>, PlanError> {
-        let value = |(position, field): (usize, &Column)| match file.partition.get(position)? {
-            Some(bytes) => Scalar::from_binary(bytes, &field.kind)?.to_json(&field.kind),
-            None => Some(Value::Null),
+    pub fn new(spec: &PartitionSpec) -> Spec {
+        let field = |field: &iceraft_table_format::PartitionField| SpecField {
+            id: field.field_id.unwrap_or_default(),
+            source_id: field.source_id,
+            transform: types::transform(&field.transform),
         };
-        let values: Option<Vec<Value>> = self.fields.iter().enumerate().map(value).collect();
-        values
-            .ok_or_else(|| PlanError::Corrupt(format!("The partition of {} does not fit spec {}", file.path, self.id)))
+        Spec { id: spec.spec_id, fields: spec.fields.iter().map(field).collect() }
     }
 
-    /// A predicate that the partition of every matching row meets. Its column ids are positions in the partition.
+    /// A predicate that the partition of every matching row meets. Its column ids are places in the spec.
     pub fn project(&self, predicate: &Predicate) -> Predicate {
         predicate.rewrite(&|test| {
-            let implied = (0i32..).zip(&self.fields).filter_map(|(position, field)| {
+            let implied = (0i32..).zip(&self.fields).filter_map(|(place, field)| {
                 let check = implied_check(test, field)?;
-                let column = Column { id: position, ..field.clone() };
+                let kind = if field.transform == test.column.transform {
+                    test.column.kind.clone()
+                } else {
+                    let result = field.transform.result_type(&Type::Primitive(test.column.kind.clone())).ok()?;
+                    result.as_primitive_type()?.clone()
+                };
+                let column = Column { id: place, transform: field.transform, kind, nested: false };
                 Some(Predicate::Test(Test { column, check, negated: test.negated }))
             });
             Predicate::All(implied.collect())
@@ -47,9 +72,29 @@ impl Spec {
     }
 }
 
+impl WrittenSpec {
+    pub fn is_unpartitioned(&self) -> bool {
+        self.fields.iter().all(|field| field.transform == Transform::Void)
+    }
+}
+
+impl WrittenField {
+    /// `None` for a null.
+    pub fn value<'a>(&self, file: &'a Entry) -> Result<Option<Scalar<'a>>, PlanError> {
+        match self.position.and_then(|position| file.partition.get(position)) {
+            None | Some(PartitionValue::Null) => Ok(None),
+            Some(value) => value.scalar(&self.kind).map(Some).ok_or_else(|| self.misfit(file)),
+        }
+    }
+
+    pub fn misfit(&self, file: &Entry) -> PlanError {
+        malformed!("its manifest gives it a partition value that is no {}", self.kind).of(&file.path)
+    }
+}
+
 /// The check of a partition field that follows from `test`, and is negated if that is.
-fn implied_check(test: &Test, field: &Column) -> Option<Check> {
-    if field.id != test.column.id || matches!(field.transform, Transform::Void | Transform::Unknown) {
+fn implied_check(test: &Test, field: &SpecField) -> Option<Check> {
+    if field.source_id != Some(test.column.id) || matches!(field.transform, Transform::Void | Transform::Unknown) {
         return None;
     }
     if field.transform == test.column.transform {

@@ -1,47 +1,55 @@
-//! Walking a scan's manifests from a cursor, for the next data files and the delete files that apply to them.
+//! Plans, their pages, and the files of a scan.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::ops::ControlFlow;
 
-use futures::TryStreamExt;
-use iceberg::spec::{DataContentType, ManifestContentType, ManifestFile, ManifestStatus};
-use iceraft_table_format::Snapshot;
+use iceraft_memory::budget;
 
-use crate::deletes::Matcher;
-use crate::file::Position;
-use crate::limits::{PAGE_DELETE_REFERENCES, PAGE_READS};
-use crate::manifests::Manifests;
-use crate::partition::Spec;
-use crate::prune::Pruner;
-use crate::table::specs;
-use crate::{ContentFile, Cursor, Entry, Page, PlanError, PlannedFile, Pruning, Table};
+use crate::error::Fault;
+use crate::limits::{PAGE_DELETE_REFERENCES, PAGE_TASKS, PLAN_TASKS_BYTES};
+use crate::split::split;
+use crate::walk::Walk;
+use crate::{Cursor, Manifests, Page, PlanError, PlannedFile, Pruning, Table};
 
 /// Clones share one cache.
 #[derive(Clone)]
 pub struct Planner {
-    manifests: Manifests,
+    pub manifests: Manifests,
 }
 
 /// A run of a scan's files.
 pub struct Files {
     pub files: Vec<PlannedFile>,
+    /// The rest of the scan, if it has another file.
     pub next: Option<Cursor>,
 }
 
 impl Planner {
-    pub fn new(cache_bytes: u64) -> Planner {
+    pub fn new(cache_bytes: usize) -> Planner {
         Planner { manifests: Manifests::new(cache_bytes) }
     }
 
-    /// The tasks at `cursor`. A page that has a next one may itself be empty.
-    pub async fn page(&self, table: &Table, cursor: &Cursor) -> Result<Page, PlanError> {
-        let filter = cursor.predicate(&table.metadata)?;
-        let pruning = Pruning { by_partition: filter.clone(), by_statistics: filter };
-        let Files { files, next } = self.files(table, cursor, &pruning, cursor.page_tasks()).await?;
-        Page::render(&files, next, cursor)
+    /// The first page of a whole scan, which names all the others.
+    pub async fn plan(&self, table: &Table, scan: &Cursor) -> Result<Page, PlanError> {
+        let pruning = scan.pruning(&table.metadata)?;
+        let mut walk = Walk::new(&self.manifests, table, scan, &pruning)?;
+        let shared_deletes = walk.deletes().await?.map_or(0, |index| index.most_shared());
+        let page_files = scan.page_tasks().min(PAGE_DELETE_REFERENCES / shared_deletes.max(1)).max(1);
+        let ranges = split(&mut walk, page_files, scan.most_pages()).await?.ok_or_else(too_many_pages)?;
+        let mut pages = ranges.into_iter().map(|range| scan.within(range));
+        let Some(first) = pages.next() else { return Ok(Page::default()) };
+        let mut page = self.page(table, &first).await?;
+        page.next = pages.collect();
+        Ok(page)
     }
 
-    /// Up to `limit` data files from `cursor` on, pruned by `pruning` alone and not by the cursor's own filter.
+    /// One of the pages that [`Planner::plan`] names. It names no other.
+    pub async fn page(&self, table: &Table, cursor: &Cursor) -> Result<Page, PlanError> {
+        let pruning = cursor.pruning(&table.metadata)?;
+        let Files { files, .. } = self.files(table, cursor, &pruning, usize::MAX).await?;
+        Page::render(&files, cursor, &table.metadata).await
+    }
+
+    /// Up to `limit` data files of a cursor, pruned by `pruning` alone and not by the cursor's own filter.
     pub async fn files(
         &self,
         table: &Table,
@@ -49,177 +57,64 @@ impl Planner {
         pruning: &Pruning,
         limit: usize,
     ) -> Result<Files, PlanError> {
-        let snapshots = cursor.snapshots(&table.metadata)?;
-        let mut by_id = HashMap::new();
-        for spec in specs(&table.metadata)? {
-            let pruner = Pruner::new(pruning, &spec);
-            by_id.insert(spec.id, (Arc::new(spec), pruner));
-        }
-        let mut walk = Walk {
-            manifests: &self.manifests,
-            table,
-            specs: by_id,
-            incremental: cursor.is_incremental(),
-            limit: limit.max(1),
-            reads: 0,
-            files: Vec::new(),
+        let mut walk = Walk::new(&self.manifests, table, cursor, pruning)?;
+        let mut found = Files { files: Vec::new(), next: None };
+        // Wrong counts in a manifest list can make a page of any size.
+        let mut charge = budget().nothing();
+        let mut room = Ok(());
+        let mut visit = |at, data| {
+            if found.files.len() == limit.max(1) {
+                found.next = Some(cursor.within(at..cursor.range.end));
+                return ControlFlow::Break(());
+            }
+            let file = PlannedFile { data, deletes: Vec::new(), at };
+            if found.files.len() > PAGE_TASKS {
+                room = charge.try_grow_to(charge.bytes() + size_of::<PlannedFile>() + file.data.entry.weight());
+            }
+            found.files.push(file);
+            if room.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         };
-        let mut next = None;
-        let mut from = cursor.at;
-        while let (None, Some(snapshot)) = (next, snapshots.get(from.snapshot)) {
-            next = walk.data(snapshot, from).await?;
-            from = Position { snapshot: from.snapshot + 1, ..Position::default() };
-        }
-        // An incremental scan gives the rows as they were appended.
-        if let (false, Some(snapshot)) = (walk.incremental, snapshots.first()) {
-            while !walk.deletes(snapshot).await? {
-                let half = walk.files.len() / 2;
-                next = Some(walk.files[half].at);
-                walk.files.truncate(half);
+        walk.data_files(cursor.range.clone(), &mut visit).await?;
+        room.map_err(|cause| Fault::Memory(cause).of("A page of the plan"))?;
+        if !found.files.is_empty()
+            && let Some(index) = walk.deletes().await?
+        {
+            for file in &mut found.files {
+                file.deletes = index.applying_to(&file.data)?;
             }
         }
-        Ok(Files { files: walk.files, next: next.map(|at| cursor.moved_to(at)) })
+        Ok(found)
+    }
+
+    /// Cuts what is left of a scan into shares of about `files` files or fewer. `secret` decides which share a file is
+    /// in, and their number is a power of two, so that they tell little of how many files there are, and nothing of
+    /// their order.
+    pub async fn shares(
+        &self,
+        table: &Table,
+        rest: &Cursor,
+        pruning: &Pruning,
+        files: usize,
+        secret: u64,
+    ) -> Result<Vec<Cursor>, PlanError> {
+        let mut count = 0_usize;
+        let mut visit = |_, _| {
+            count += 1;
+            ControlFlow::Continue(())
+        };
+        Walk::new(&self.manifests, table, rest, pruning)?.data_files(rest.range.clone(), &mut visit).await?;
+        let shares = count.div_ceil(files).next_power_of_two();
+        if shares > rest.most_pages() {
+            return Err(too_many_pages());
+        }
+        Ok(rest.shared_out(shares as u64, secret))
     }
 }
 
-struct Walk<'a> {
-    manifests: &'a Manifests,
-    table: &'a Table,
-    specs: HashMap<i32, (Arc<Spec>, Pruner<'a>)>,
-    incremental: bool,
-    limit: usize,
-    reads: usize,
-    files: Vec<PlannedFile>,
-}
-
-impl Walk<'_> {
-    /// Collects a snapshot's data files. Gives the place to go on from, if the page ends before the snapshot does.
-    async fn data(&mut self, snapshot: &Snapshot, from: Position) -> Result<Option<Position>, PlanError> {
-        if self.reads >= PAGE_READS {
-            return Ok(Some(from));
-        }
-        self.reads += 1;
-        let list = self.manifests.list(self.table, manifest_list(snapshot)?).await?;
-        let mut wanted = Vec::new();
-        for (index, manifest) in list.iter().enumerate().skip(from.manifest) {
-            let is_in_range = !self.incremental || manifest.added_snapshot_id == snapshot.id();
-            if is_in_range && self.wants(manifest, ManifestContentType::Data)? {
-                wanted.push((index, if index == from.manifest { from.part } else { 0 }));
-            }
-        }
-
-        let mut at = from;
-        let mut parts = self.manifests.parts(self.table, &list, wanted);
-        while let Some(part) = parts.try_next().await? {
-            if (part.manifest, part.number) != (at.manifest, at.part) {
-                let rows = if part.manifest == at.manifest { at.rows } else { 0 };
-                at = Position { manifest: part.manifest, part: part.number, entry: 0, rows, ..at };
-            }
-            if self.reads >= PAGE_READS || !self.collect(snapshot, &list[part.manifest], &part.entries, &mut at)? {
-                return Ok(Some(at));
-            }
-            self.reads += 1;
-            // Parts that are cached arrive without a pause.
-            tokio::task::yield_now().await;
-        }
-        Ok(None)
-    }
-
-    /// Moves `at` through a part. False if it stops at a file for which the page has no room.
-    fn collect(
-        &mut self,
-        snapshot: &Snapshot,
-        manifest: &ManifestFile,
-        entries: &[Arc<Entry>],
-        at: &mut Position,
-    ) -> Result<bool, PlanError> {
-        let (spec, pruner) = spec_of(&self.specs, manifest)?;
-        let first_row_id = manifest.first_row_id.and_then(|id| i64::try_from(id).ok());
-        while let Some(entry) = entries.get(at.entry) {
-            let is_live = entry.status != ManifestStatus::Deleted;
-            let is_new =
-                entry.status == ManifestStatus::Added && entry.snapshot_id.is_none_or(|id| id == snapshot.id());
-            if is_live && (is_new || !self.incremental) && pruner.keeps_file(entry) {
-                if entry.content != DataContentType::Data {
-                    return Err(mixed(manifest));
-                }
-                if self.files.len() == self.limit {
-                    return Ok(false);
-                }
-                let mut data = ContentFile::new(entry, manifest, spec);
-                data.first_row_id = first_row_id.and_then(|first| entry.first_row_id.or(first.checked_add(at.rows)));
-                self.files.push(PlannedFile { data, deletes: Vec::new(), at: *at });
-            }
-            if is_live && entry.first_row_id.is_none() {
-                at.rows = at.rows.saturating_add_unsigned(entry.record_count);
-            }
-            at.entry += 1;
-        }
-        Ok(true)
-    }
-
-    /// Gives each file its deletes. False if they are too many for one page, which then has several files.
-    async fn deletes(&mut self, snapshot: &Snapshot) -> Result<bool, PlanError> {
-        let Some(oldest) = self.files.iter().map(|file| file.data.sequence_number).min() else { return Ok(true) };
-        let list = self.manifests.list(self.table, manifest_list(snapshot)?).await?;
-        let mut wanted = Vec::new();
-        for (index, manifest) in list.iter().enumerate() {
-            if manifest.sequence_number >= oldest && self.wants(manifest, ManifestContentType::Deletes)? {
-                wanted.push((index, 0));
-            }
-        }
-        if wanted.is_empty() {
-            return Ok(true);
-        }
-
-        let mut matcher = Matcher::new(&self.files)?;
-        let mut parts = self.manifests.parts(self.table, &list, wanted);
-        while let Some(part) = parts.try_next().await? {
-            let manifest = &list[part.manifest];
-            let (spec, _) = spec_of(&self.specs, manifest)?;
-            for entry in part.entries.iter() {
-                if entry.content == DataContentType::Data {
-                    return Err(mixed(manifest));
-                }
-                if entry.status != ManifestStatus::Deleted {
-                    matcher.offer(ContentFile::new(entry, manifest, spec))?;
-                }
-                if matcher.references() > PAGE_DELETE_REFERENCES && self.files.len() > 1 {
-                    return Ok(false);
-                }
-            }
-            tokio::task::yield_now().await;
-        }
-        let matched = matcher.finish();
-        for (file, deletes) in self.files.iter_mut().zip(matched) {
-            file.deletes = deletes;
-        }
-        Ok(true)
-    }
-
-    fn wants(&self, manifest: &ManifestFile, content: ManifestContentType) -> Result<bool, PlanError> {
-        Ok(manifest.content == content
-            && (manifest.has_added_files() || manifest.has_existing_files())
-            && spec_of(&self.specs, manifest)?.1.keeps_manifest(manifest))
-    }
-}
-
-fn manifest_list(snapshot: &Snapshot) -> Result<&str, PlanError> {
-    let unsupported = |why: &str| {
-        Err(PlanError::Unsupported(format!("Snapshot {} cannot be planned on the server: {why}", snapshot.id())))
-    };
-    match (snapshot.manifest_list(), snapshot.key_id()) {
-        (Some(list), None) => Ok(list),
-        (Some(_), Some(_)) => unsupported("it is encrypted"),
-        (None, _) => unsupported("it has no manifest list"),
-    }
-}
-
-fn spec_of<'a, T>(specs: &'a HashMap<i32, T>, manifest: &ManifestFile) -> Result<&'a T, PlanError> {
-    let (path, id) = (&manifest.manifest_path, manifest.partition_spec_id);
-    specs.get(&id).ok_or_else(|| PlanError::Corrupt(format!("{path} has partition spec {id}, which the table lacks")))
-}
-
-fn mixed(manifest: &ManifestFile) -> PlanError {
-    PlanError::Corrupt(format!("{} mixes data files and delete files", manifest.manifest_path))
+fn too_many_pages() -> PlanError {
+    PlanError::Invalid(format!(
+        "Invalid scan: its plan tasks, each of which holds the filter, would have more than {} MiB. \
+         Use a shorter or narrower filter, or plan on the client",
+        PLAN_TASKS_BYTES >> 20
+    ))
 }

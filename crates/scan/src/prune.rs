@@ -1,10 +1,11 @@
 //! Deciding from partition values and column statistics that a manifest or a file holds no matching row.
 
-use iceberg::spec::{ManifestFile, PrimitiveType, Transform};
+use iceberg::spec::{PrimitiveType, Transform};
 
-use crate::entry::Entry;
-use crate::partition::Spec;
-use crate::{Check, Column, Predicate, Scalar, Test};
+use crate::metrics::{Bound, Count};
+use crate::partition::{Spec, WrittenSpec};
+use crate::written::are_alike;
+use crate::{Check, Column, Entry, ManifestFile, Predicate, Scalar, Test};
 
 /// What a scan may leave files out by.
 #[derive(Clone, Debug)]
@@ -13,58 +14,72 @@ pub struct Pruning {
     pub by_statistics: Predicate,
 }
 
-/// A [`Pruning`] for the files of one partition spec.
-pub(crate) struct Pruner<'a> {
-    /// Its column ids are positions in the partition tuple.
-    partition: Predicate,
-    statistics: &'a Predicate,
+impl Pruning {
+    pub(crate) fn tests(&self) -> impl Iterator<Item = &Test> {
+        self.by_partition.tests().into_iter().chain(self.by_statistics.tests())
+    }
 }
 
-impl<'a> Pruner<'a> {
-    pub fn new(pruning: &'a Pruning, spec: &Spec) -> Self {
-        Pruner { partition: spec.project(&pruning.by_partition), statistics: &pruning.by_statistics }
+/// A [`Pruning`] for the files of one partition spec.
+pub(crate) struct Pruner {
+    /// Its column ids are places in the spec.
+    partition: Predicate,
+    statistics: Predicate,
+}
+
+impl Pruner {
+    /// Tests of the `distrusted` columns leave out nothing.
+    pub fn new(pruning: &Pruning, spec: &Spec, distrusted: &[i32]) -> Self {
+        let trusted = |test: &Test| {
+            if distrusted.contains(&test.column.id) { Predicate::Constant(true) } else { Predicate::Test(test.clone()) }
+        };
+        let partition = spec.project(&pruning.by_partition.rewrite(&trusted));
+        Pruner { partition, statistics: pruning.by_statistics.rewrite(&trusted) }
     }
 
     pub fn keeps_manifest(&self, manifest: &ManifestFile) -> bool {
-        let summaries = manifest.partitions.as_deref().unwrap_or_default();
         self.partition.holds(&|test| {
-            let Some(summary) = summaries.get(test.column.id as usize) else { return true };
-            let lower = summary.lower_bound.as_ref().map(|bytes| bytes.as_slice());
-            let upper = summary.upper_bound.as_ref().map(|bytes| bytes.as_slice());
-            let range = Range::between(lower, upper, &test.column);
-            Range { null: summary.contains_null, nan: summary.contains_nan, ..range }.may_pass(test)
+            let Some(summary) = manifest.partitions.get(test.column.id as usize) else { return true };
+            let range = Range::between(summary.lower.as_deref(), summary.upper.as_deref(), &test.column);
+            Range { null: summary.contains_null != Some(false), nan: summary.contains_nan, ..range }.may_pass(test)
         })
     }
 
-    pub fn keeps_file(&self, file: &Entry) -> bool {
-        self.partition.holds(&|test| partition_may_pass(file, test))
+    pub fn keeps_file(&self, file: &Entry, spec: &WrittenSpec) -> bool {
+        self.partition.holds(&|test| partition_may_pass(file, spec, test))
             && self.statistics.holds(&|test| statistics_may_pass(file, test))
     }
 }
 
-fn partition_may_pass(file: &Entry, test: &Test) -> bool {
-    let range = match file.partition.get(test.column.id as usize) {
-        None => return true,
-        Some(None) => Range { value: false, nan: Some(false), ..Range::between(None, None, &test.column) },
-        Some(Some(bytes)) => {
-            let Some(value) = Scalar::from_binary(bytes, &test.column.kind) else { return true };
-            let range = Range::between(Some(bytes.as_slice()), Some(bytes.as_slice()), &test.column);
-            Range { null: false, nan: Some(value.is_nan()), value: !value.is_nan(), ..range }
+fn partition_may_pass(file: &Entry, spec: &WrittenSpec, test: &Test) -> bool {
+    let field = &spec.fields[test.column.id as usize];
+    let range = match field.value(file) {
+        Ok(None) => Range { null: true, nan: Some(false), value: false, lower: None, upper: None },
+        Ok(Some(value)) if value.is_nan() => {
+            Range { null: false, nan: Some(true), value: false, lower: None, upper: None }
         }
+        Ok(Some(value)) if are_alike(&field.kind, &test.column.kind) => {
+            Range { null: false, nan: Some(false), value: true, lower: Some(value.clone()), upper: Some(value) }
+        }
+        _ => return true,
     };
     range.may_pass(test)
 }
 
 fn statistics_may_pass(file: &Entry, test: &Test) -> bool {
     let column = &test.column;
-    let Some(stats) = file.column(column.id).filter(|_| column.transform == Transform::Identity) else { return true };
-    let without_value = stats.nulls.unwrap_or(0).saturating_add(stats.nans.unwrap_or(0));
+    if column.transform != Transform::Identity {
+        return true;
+    }
+    let Some(metrics) = file.metrics.column(column.id) else { return true };
+    let (nulls, nans) = (metrics.count(Count::Nulls), metrics.count(Count::Nans));
+    let without_value = nulls.unwrap_or(0).saturating_add(nans.unwrap_or(0));
     let range = Range {
         // Some writers do not count the rows in which the struct around a field is null.
-        null: column.nested || stats.nulls != Some(0),
-        nan: stats.nans.map(|count| count > 0),
-        value: without_value == 0 || stats.values != Some(without_value),
-        ..Range::between(stats.lower.as_deref(), stats.upper.as_deref(), column)
+        null: column.nested || nulls != Some(0),
+        nan: nans.map(|count| count > 0),
+        value: without_value == 0 || metrics.count(Count::Values) != Some(without_value),
+        ..Range::between(metrics.bound(Bound::Lower), metrics.bound(Bound::Upper), column)
     };
     range.may_pass(test)
 }
@@ -96,6 +111,7 @@ impl<'a> Range<'a> {
     fn may_pass(&self, test: &Test) -> bool {
         let nan = test.column.is_floating() && self.nan != Some(false);
         match (&test.check, test.negated) {
+            (check, _) if self.value && self.meets_zero(check) => true,
             (Check::IsNull, false) => self.null,
             (Check::IsNull, true) => self.value || nan,
             (Check::IsNan, false) => nan,
@@ -104,6 +120,18 @@ impl<'a> Range<'a> {
             (check, false) => self.value && self.some_may_pass(check),
             (check, true) => self.null || nan || (self.value && !self.all_pass(check)),
         }
+    }
+
+    /// To Java -0.0 is below 0.0, and to SQL they are equal.
+    fn meets_zero(&self, check: &Check) -> bool {
+        let zero = Scalar::Float(0.0);
+        let ends_at_zero = [&self.lower, &self.upper].into_iter().flatten().any(|bound| *bound == zero);
+        ends_at_zero
+            && match check {
+                Check::Lt(value) | Check::LtEq(value) | Check::GtEq(value) | Check::Gt(value) => *value == zero,
+                Check::In(values) => values.contains(&zero),
+                Check::IsNull | Check::IsNan | Check::StartsWith(_) => false,
+            }
     }
 
     fn some_may_pass(&self, check: &Check) -> bool {

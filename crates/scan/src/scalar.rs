@@ -2,13 +2,10 @@
 
 use std::borrow::Cow;
 
-use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, Timelike};
 use iceberg::spec::PrimitiveType as Kind;
+use iceraft_table_format::value_text::{DAY_NANOS, Temporal, spell_decimal, unscaled};
 use serde_json::Value;
 use uuid::Uuid;
-
-const SECOND_NANOS: i128 = 1_000_000_000;
-const DAY_NANOS: i128 = 86_400 * SECOND_NANOS;
 
 /// Widening a column from int to long or from float to double leaves its scalars as they are.
 #[derive(Clone, Debug, PartialEq, PartialOrd)]
@@ -26,19 +23,13 @@ impl Scalar<'static> {
         Some(match kind {
             Kind::Boolean => Scalar::Int(text.parse::<bool>().ok()?.into()),
             Kind::Int | Kind::Long => Scalar::Int(unscaled(text, 0)?),
-            Kind::Decimal { scale, .. } => Scalar::Int(unscaled(text, *scale as usize)?),
+            Kind::Decimal { scale, .. } => Scalar::Int(unscaled(text, *scale)?),
             Kind::Float => Scalar::Float(text.parse::<f32>().ok().filter(|value| !value.is_nan())?.into()),
             Kind::Double => Scalar::Float(text.parse::<f64>().ok().filter(|value| !value.is_nan())?),
-            Kind::Date | Kind::Timestamp | Kind::TimestampNs => in_units(instant(text, false)?, kind)?,
-            Kind::Timestamptz | Kind::TimestamptzNs => in_units(instant(text, true)?, kind)?,
-            Kind::Time => {
-                let time: NaiveTime = text.parse().ok()?;
-                let seconds = i128::from(time.num_seconds_from_midnight());
-                in_units(seconds * SECOND_NANOS + i128::from(time.nanosecond()), kind)?
-            }
             Kind::String => Scalar::Bytes(Cow::Owned(text.as_bytes().to_vec())),
             Kind::Uuid => Scalar::Bytes(Cow::Owned(Uuid::parse_str(text).ok()?.as_bytes().to_vec())),
             Kind::Fixed(_) | Kind::Binary => Scalar::Bytes(Cow::Owned(hex::decode(text).ok()?)),
+            _ => in_units(temporal(kind)?.parse(text)?, kind)?,
         })
     }
 
@@ -90,8 +81,8 @@ impl<'a> Scalar<'a> {
             (Scalar::Int(value), Kind::Int | Kind::Long) => return Some(i64::try_from(*value).ok()?.into()),
             (Scalar::Float(value), _) if value.is_finite() => return Some((*value).into()),
             (Scalar::Float(value), _) => value.to_string().replace("inf", "Infinity"),
-            (Scalar::Int(value), Kind::Decimal { scale, .. }) => decimal_text(*value, *scale)?,
-            (Scalar::Int(value), _) => time_text(*value, kind)?,
+            (Scalar::Int(value), Kind::Decimal { scale, .. }) => spell_decimal(*value, *scale)?,
+            (Scalar::Int(value), _) => temporal(kind)?.spell(value.checked_mul(unit_nanos(kind))?)?,
             (Scalar::Bytes(bytes), Kind::String) => std::str::from_utf8(bytes).ok()?.to_owned(),
             (Scalar::Bytes(bytes), Kind::Uuid) => Uuid::from_slice(bytes).ok()?.to_string(),
             (Scalar::Bytes(bytes), _) => hex::encode_upper(bytes),
@@ -102,22 +93,6 @@ impl<'a> Scalar<'a> {
     pub fn is_nan(&self) -> bool {
         matches!(self, Scalar::Float(value) if value.is_nan())
     }
-}
-
-fn unscaled(text: &str, scale: usize) -> Option<i128> {
-    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-    let has_digits = text.bytes().any(|byte| byte.is_ascii_digit());
-    let fraction = fraction.trim_end_matches('0');
-    let zeros = scale.checked_sub(fraction.len()).filter(|zeros| has_digits && *zeros <= 38)?;
-    format!("{whole}{fraction}{}", "0".repeat(zeros)).parse().ok()
-}
-
-fn decimal_text(unscaled: i128, scale: u32) -> Option<String> {
-    if scale == 0 {
-        return Some(unscaled.to_string());
-    }
-    let (one, size, width) = (10u128.checked_pow(scale)?, unscaled.unsigned_abs(), scale as usize);
-    Some(format!("{}{}.{:0width$}", if unscaled < 0 { "-" } else { "" }, size / one, size % one))
 }
 
 /// The nanoseconds in one step of a date or time type.
@@ -134,31 +109,14 @@ fn in_units(nanos: i128, kind: &Kind) -> Option<Scalar<'static>> {
     (nanos % unit == 0).then_some(Scalar::Int(nanos / unit))
 }
 
-/// Nanoseconds since 1970.
-fn instant(text: &str, zoned: bool) -> Option<i128> {
-    let text = text.replacen(' ', "T", 1);
-    let local = if let Ok(date) = text.parse::<NaiveDate>() {
-        date.and_time(NaiveTime::MIN)
-    } else if let Ok(local) = text.parse::<NaiveDateTime>() {
-        local
-    } else {
-        DateTime::parse_from_str(&text, "%Y-%m-%dT%H:%M:%S%.f%#z").ok().filter(|_| zoned)?.naive_utc()
-    };
-    let utc = local.and_utc();
-    Some(i128::from(utc.timestamp()) * SECOND_NANOS + i128::from(utc.timestamp_subsec_nanos()))
-}
-
-fn time_text(value: i128, kind: &Kind) -> Option<String> {
-    let nanos = value.checked_mul(unit_nanos(kind))?;
-    let seconds = i64::try_from(nanos.div_euclid(SECOND_NANOS)).ok()?;
-    let instant = DateTime::from_timestamp(seconds, u32::try_from(nanos.rem_euclid(SECOND_NANOS)).ok()?)?;
-    let pattern = match kind {
-        Kind::Date => "%Y-%m-%d",
-        Kind::Time => "%H:%M:%S%.f",
-        Kind::Timestamptz | Kind::TimestamptzNs => "%Y-%m-%dT%H:%M:%S%.f+00:00",
-        _ => "%Y-%m-%dT%H:%M:%S%.f",
-    };
-    Some(instant.format(pattern).to_string())
+fn temporal(kind: &Kind) -> Option<Temporal> {
+    match kind {
+        Kind::Date => Some(Temporal::Date),
+        Kind::Time => Some(Temporal::Time),
+        Kind::Timestamp | Kind::TimestampNs => Some(Temporal::Timestamp),
+        Kind::Timestamptz | Kind::TimestamptzNs => Some(Temporal::Timestamptz),
+        _ => None,
+    }
 }
 
 #[cfg(test)]

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use iceberg::spec::{PrimitiveType, Schema, Transform, Type};
+use bytes::Bytes;
+use iceberg::spec::Schema;
 use iceraft_storage::Store;
 use iceraft_table_format::{self as format, Location, ObjectPath, TableMetadata};
 use serde_json::Value;
 
-use crate::partition::Spec;
 use crate::{Column, PlanError, types};
 
 #[derive(Clone, Debug)]
@@ -20,10 +20,19 @@ pub struct Table {
 }
 
 impl Table {
-    /// The object that `path` names, if the table owns it.
-    pub fn owned(&self, path: &str) -> Result<ObjectPath, PlanError> {
-        ObjectPath::owned(path, &self.locations)
-            .ok_or_else(|| PlanError::Corrupt(format!("{path} lies outside the table's locations")))
+    /// The objects that `path` may name, of those that the table may read. There is at least one.
+    pub fn readings(&self, path: &str) -> Result<Vec<ObjectPath>, PlanError> {
+        let readings = ObjectPath::owned_readings(path, &self.locations);
+        if readings.is_empty() { Err(PlanError::Outside(path.to_owned())) } else { Ok(readings) }
+    }
+
+    /// The object that `path` names, if the table may read it.
+    pub async fn locate(&self, path: &str) -> Result<ObjectPath, PlanError> {
+        self.store.pick(self.readings(path)?).await?.ok_or_else(|| PlanError::Outside(path.to_owned()))
+    }
+
+    pub(crate) async fn fetch(&self, path: &str, max_bytes: u64) -> Result<Bytes, PlanError> {
+        Ok(self.store.get(&self.locate(path).await?, max_bytes).await?)
     }
 }
 
@@ -54,34 +63,12 @@ pub fn initial_defaults(metadata: &TableMetadata) -> Result<BTreeMap<i32, Value>
     while let Some(field) = pending.pop() {
         if let Some(json) = field.initial_default.as_ref().filter(|json| json.as_str() != "null") {
             let value = serde_json::from_str::<Value>(json.as_str())
-                .map_err(|_| PlanError::Corrupt(format!("The default of field {} cannot be read", field.id)))?;
+                .map_err(|_| PlanError::Unsupported(format!("The default of field {} cannot be read", field.id)))?;
             defaults.entry(field.id).or_insert(value);
         }
         pending.extend(inner_fields(&field.field_type));
     }
     Ok(defaults)
-}
-
-pub(crate) fn specs(metadata: &TableMetadata) -> Result<Vec<Spec>, PlanError> {
-    let mut specs = Vec::new();
-    for spec in metadata.specs() {
-        let mut fields = Vec::new();
-        for field in &spec.fields {
-            let transform = types::transform(&field.transform);
-            let source = newest_column(metadata, field.source_id)?;
-            let result = source.and_then(|source| transform.result_type(&Type::Primitive(source.kind)).ok());
-            let kind = result.filter(|_| transform != Transform::Unknown);
-            let (transform, kind) = match (kind, transform) {
-                (Some(Type::Primitive(kind)), _) => (transform, kind),
-                (_, Transform::Void) => (transform, PrimitiveType::Binary),
-                // Its values still tell partitions apart.
-                _ => (Transform::Unknown, PrimitiveType::Binary),
-            };
-            fields.push(Column { id: field.source_id, transform, kind, nested: false });
-        }
-        specs.push(Spec { id: spec.spec_id, fields });
-    }
-    Ok(specs)
 }
 
 fn has_field(fields: &[format::Field], id: i32) -> bool {

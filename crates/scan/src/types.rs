@@ -31,7 +31,7 @@ fn kind(of: &format::Type) -> Type {
     }
 }
 
-fn primitive(of: &Primitive) -> Option<PrimitiveType> {
+pub(crate) fn primitive(of: &Primitive) -> Option<PrimitiveType> {
     Some(match *of {
         Primitive::Boolean => PrimitiveType::Boolean,
         Primitive::Int => PrimitiveType::Int,

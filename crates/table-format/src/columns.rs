@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::default_value::is_value_of;
+use crate::default_value::{check_defaults, check_precision, is_beyond_java};
 use crate::error::{ensure, invalid};
 use crate::limits::MAX_TYPE_DEPTH;
 use crate::{Error, Field, Primitive, Schema, Type};
@@ -62,6 +62,10 @@ impl<'a> Columns<'a> {
 
     pub(crate) fn highest_id(&self) -> i32 {
         self.index_by_id.keys().copied().max().unwrap_or(0)
+    }
+
+    fn fields(&self) -> impl Iterator<Item = &'a Field> {
+        self.in_order.iter().filter_map(|column| column.field)
     }
 
     fn add_fields(&mut self, fields: &'a [Field], parent: Parent) -> Result<(), Error> {
@@ -138,22 +142,37 @@ impl Schema {
         for id in &self.identifier_field_ids {
             let column = columns.get(*id).ok_or_else(|| invalid!("Invalid identifier field: no column has id {id}"))?;
             let exact = match column.column_type {
-                Type::Primitive(primitive) => !matches!(primitive, Primitive::Float | Primitive::Double),
+                Type::Primitive(primitive) => {
+                    !matches!(primitive, Primitive::Float | Primitive::Double | Primitive::Variant)
+                }
                 _ => false,
             };
             let name = column.name;
-            ensure!(exact, "Invalid identifier field {name}: it must be a primitive other than float or double");
+            ensure!(
+                exact,
+                "Invalid identifier field {name}: it must be a primitive other than float, double or variant"
+            );
             ensure!(
                 column.always_present && !column.in_collection,
                 "Invalid identifier field {name}: it must be required, and lie in no list, map or optional struct"
             );
         }
-        for field in columns.in_order.iter().filter_map(|column| column.field) {
-            for default in field.initial_default.iter().chain(&field.write_default) {
-                let fits = is_value_of(default.as_str(), &field.field_type);
-                ensure!(fits, "Invalid default for {}: wrong type, or not in that type's JSON form", field.name);
+        columns.fields().filter(|field| !is_beyond_java(&field.field_type)).try_for_each(check_defaults)?;
+        Ok(columns)
+    }
+
+    /// The schema of a request as it is stored. A request may add less than a file may hold: only what Java loads.
+    pub(crate) fn admitted(&self) -> Result<Schema, Error> {
+        let columns = self.validate()?;
+        columns.fields().try_for_each(check_defaults)?;
+        columns.fields().try_for_each(check_precision)?;
+        for column in &columns.in_order {
+            if let Type::Primitive(primitive) = column.column_type {
+                primitive.check_parameters()?;
             }
         }
-        Ok(columns)
+        let mut schema = self.clone();
+        schema.respell_defaults();
+        Ok(schema)
     }
 }

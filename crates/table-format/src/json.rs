@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use crate::Error;
 use crate::error::{ensure, invalid};
-use crate::limits::MAX_JSON_DEPTH;
+use crate::limits::{MAX_JSON_DEPTH, MAX_MEMBER_NAME_BYTES, MAX_NUMBER_BYTES};
 
 /// The members of an object that this release does not know.
 pub type Unknown = BTreeMap<String, RawJson>;
@@ -76,11 +76,48 @@ pub(crate) fn compact(json: &[u8]) -> Result<Vec<u8>, Error> {
     Ok(out)
 }
 
+/// Refuses compact JSON that has a longer number or member name than Java's JSON parser takes.
+pub(crate) fn check_token_lengths(json: &[u8]) -> Result<(), Error> {
+    let mut rest = json;
+    while let Some(first) = rest.first() {
+        let length = match first {
+            b'"' => string_length(rest),
+            b'0'..=b'9' => rest.iter().take_while(|byte| !b",]}".contains(byte)).count(),
+            _ => 1,
+        };
+        let (token, after) = rest.split_at(length);
+        if first.is_ascii_digit() {
+            ensure!(token.len() <= MAX_NUMBER_BYTES, "a number has more than {MAX_NUMBER_BYTES} digits");
+        } else if after.starts_with(b":") {
+            ensure!(token.len() <= MAX_MEMBER_NAME_BYTES, "a member's name has over {MAX_MEMBER_NAME_BYTES} bytes");
+        }
+        rest = after;
+    }
+    Ok(())
+}
+
+/// Of the string at the start of `json`, with its quotes.
+fn string_length(json: &[u8]) -> usize {
+    let mut at = 1;
+    while let Some(byte) = json.get(at) {
+        match byte {
+            b'"' => return at + 1,
+            b'\\' => at += 2,
+            _ => at += 1,
+        }
+    }
+    json.len()
+}
+
 /// A JSON value kept as compact text, so that no number is ever rounded.
 #[derive(Clone, Debug)]
 pub struct RawJson(Box<RawValue>);
 
 impl RawJson {
+    pub(crate) fn of(value: &serde_json::Value) -> RawJson {
+        RawJson(serde_json::value::to_raw_value(value).expect("a JSON value can be written as JSON"))
+    }
+
     pub fn as_str(&self) -> &str {
         self.0.get()
     }
@@ -135,13 +172,32 @@ impl<'a> Object<'a> {
         self.optional(key)?.ok_or_else(|| invalid!("missing field `{key}`"))
     }
 
+    /// For a member that early Java clients send under another name.
+    pub(crate) fn required_or_formerly<T: Deserialize<'a>>(&mut self, key: &str, former: &str) -> Result<T, Error> {
+        if self.0.contains_key(former) && !self.0.contains_key(key) {
+            return self.required(former);
+        }
+        self.required(key)
+    }
+
+    /// Drops the members that are null, and says whether there were any.
+    pub(crate) fn drop_nulls(&mut self) -> bool {
+        let before = self.0.len();
+        self.0.retain(|_, value| value.get() != "null");
+        self.0.len() < before
+    }
+
+    pub(crate) fn to_json(&self) -> Vec<u8> {
+        to_json(&self.0)
+    }
+
     pub(crate) fn or_default<T: Deserialize<'a> + Default>(&mut self, key: &str) -> Result<T, Error> {
         Ok(self.optional::<T>(key)?.unwrap_or_default())
     }
 
     /// Parses the members that are left as one object.
     pub(crate) fn rest<T: DeserializeOwned>(self) -> Result<T, Error> {
-        parse_json(&to_json(&self.0))
+        parse_json(&self.to_json())
     }
 }
 
@@ -155,9 +211,12 @@ pub(crate) fn parse_tagged<T>(
     let mut parsed = Vec::with_capacity(items.len());
     for (index, item) in items.iter().enumerate() {
         let located = |error: Error| error.at(format!("{list}[{index}]"));
+        check_token_lengths(item.as_bytes()).map_err(located)?;
         let mut object = Object::parse(item.as_bytes()).map_err(located)?;
         let kind: String = object.required(tag).map_err(located)?;
-        parsed.push(read(&kind, object).map_err(|error| error.at(format!("{list}[{index}] ({kind})")))?);
+        parsed.push(
+            read(&kind.to_ascii_lowercase(), object).map_err(|error| error.at(format!("{list}[{index}] ({kind})")))?,
+        );
     }
     Ok(parsed)
 }

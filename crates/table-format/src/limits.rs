@@ -15,6 +15,9 @@ pub const MAX_KEY_BYTES: usize = 1024;
 pub const MAX_TYPE_DEPTH: usize = 32;
 /// Arrays and objects inside one another in an update, a snapshot, a function or an unknown field.
 pub const MAX_JSON_DEPTH: usize = 100;
+/// Characters in a number, and bytes in the name of a member, in an update. Java's JSON parser takes 1,000 and 50,000.
+pub const MAX_NUMBER_BYTES: usize = 500;
+pub const MAX_MEMBER_NAME_BYTES: usize = 32 << 10;
 /// Updates in one commit that add, choose or remove schemas, specs or sort orders, or any to a view. Each is
 /// compared with all earlier ones. The rest are bounded by the request's size alone.
 pub const MAX_LAYOUT_UPDATES: usize = 1000;

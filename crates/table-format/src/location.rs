@@ -108,7 +108,8 @@ fn canonical(text: &str) -> Result<String, &'static str> {
     if url.scheme.contains(char::is_uppercase) {
         return Err(SCHEMES);
     }
-    let path = url.path.trim_end_matches('/');
+    // In a bucket, `a//b` is a key of its own to some programs and `a/b` to others. On a disk it is `a/b` to all.
+    let path = if url.bucket.is_some() { url.path.trim_end_matches('/') } else { &url.collapsed_path() };
     let root = format!("{}://{}", url.provider.scheme(), url.bucket.unwrap_or_default());
     if url.bucket.is_some() && path.is_empty() {
         return Ok(root);

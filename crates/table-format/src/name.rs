@@ -20,6 +20,13 @@ pub struct Identifier {
     pub name: String,
 }
 
+impl Identifier {
+    /// Whether `other` is this one, with its namespace in levels or, as ClickHouse sends it, joined by dots.
+    pub fn is_spelled_by(&self, other: &Identifier) -> bool {
+        self.name == other.name && (self.namespace == other.namespace || other.namespace == [self.namespace.join(".")])
+    }
+}
+
 impl fmt::Display for Identifier {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for level in &self.namespace {

@@ -34,6 +34,26 @@ impl ObjectPath {
         })
     }
 
+    /// The objects that `text` may name, the likeliest first. There are two if a key has `//`, as old writers left
+    /// after a location that ended in a slash: S3FileIO wrote that very key, and Hadoop the one with a single slash.
+    pub fn readings(text: &str) -> Result<Vec<Self>, Error> {
+        let url = match StorageUrl::parse(text) {
+            Ok(url) if url.path.starts_with('/') || url.path.contains("//") => url,
+            _ => return Ok(vec![Self::parse(text)?]),
+        };
+        let root = format!("{}://{}", url.provider.scheme(), url.bucket.unwrap_or_default());
+        let collapsed = Self::parse(&format!("{root}/{}", url.collapsed_path()))?;
+        let literal = url.bucket.map(|bucket| Self::unchecked(url.provider, Some(bucket), url.path.to_owned()));
+        Ok(literal.into_iter().chain([collapsed]).collect())
+    }
+
+    /// Those of [`ObjectPath::readings`] that lie in one of `locations`.
+    pub fn owned_readings(text: &str, locations: &[Location]) -> Vec<Self> {
+        let mut readings = Self::readings(text).unwrap_or_default();
+        readings.retain(|object| locations.iter().any(|location| object.is_inside(location)));
+        readings
+    }
+
     /// The object that `text` names, if it lies in one of `locations`. No other path in metadata or a manifest is trusted.
     pub fn owned(text: &str, locations: &[Location]) -> Option<Self> {
         Self::parse(text).ok().filter(|object| locations.iter().any(|location| object.is_inside(location)))
@@ -95,17 +115,29 @@ mod tests {
         for text in ["s3://bkt/t/a=x%2Fy/*", "s3a://bkt/t/a=x%2Fy/*", "s3n://bkt/t/a=x%2Fy/*"] {
             assert_eq!(ObjectPath::parse(text).unwrap().to_string(), "s3://bkt/t/a=x%2Fy/*");
         }
-        for text in ["file:/a/b c", "file:///a/b c"] {
+        for text in ["file:/a/b c", "file:///a/b c", "/a/b c"] {
             assert_eq!(ObjectPath::parse(text).unwrap().to_string(), "file:///a/b c");
         }
     }
 
     #[test]
     fn ambiguous_names_are_refused() {
-        for text in ["s3://bkt", "s3://bkt/a/", "s3://bkt/a//b", "s3://bkt/a/../b", "s3://../a", "file://host/a", "/a"]
+        for text in ["s3://bkt", "s3://bkt/a/", "s3://bkt/a//b", "s3://bkt/a/../b", "s3://../a", "file://host/a", "a/b"]
         {
             assert!(ObjectPath::parse(text).is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn doubled_slash_has_two_readings_in_a_bucket_and_neither_leaves_the_table() {
+        let locations = [Location::parse("s3://bkt/w/t").unwrap(), Location::parse("/w//t").unwrap()];
+        let read = |text: &str| -> Vec<String> {
+            ObjectPath::owned_readings(text, &locations).iter().map(ToString::to_string).collect()
+        };
+        assert_eq!(read("s3://bkt/w/t//m/x"), ["s3://bkt/w/t//m/x", "s3://bkt/w/t/m/x"]);
+        assert_eq!(read("s3://bkt/w//t/x"), ["s3://bkt/w/t/x"]);
+        assert_eq!(read("file:/w/t//m/x"), ["file:///w/t/m/x"]);
+        assert!(read("s3://bkt/w/t//../u/x").is_empty());
     }
 
     #[test]

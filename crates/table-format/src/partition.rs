@@ -21,7 +21,8 @@ json_object! {
     pub struct PartitionField {
         required name: String = "name",
         required transform: Transform = "transform",
-        required source_id: i32 = "source-id",
+        /// Absent only where an unknown transform takes several columns.
+        optional source_id: i32 = "source-id",
         /// A request may leave it out. In a table's metadata it is always there.
         optional field_id: i32 = "field-id",
     }
@@ -58,7 +59,7 @@ impl PartitionSpec {
     pub(crate) fn check_against(&self, columns: &Columns<'_>) -> Result<(), Error> {
         let (mut names, mut ids) = (HashSet::new(), HashSet::new());
         for field in &self.fields {
-            let (name, source_id) = (field.name.as_str(), field.source_id);
+            let name = field.name.as_str();
             ensure!(!name.is_empty(), "Cannot use an empty partition name");
             ensure!(names.insert(name), "Cannot use partition name more than once: {name}");
             ensure!(ids.insert(field.field_id), "Cannot use the id of partition field {name} more than once");
@@ -66,6 +67,7 @@ impl PartitionSpec {
             if field.transform == Transform::Void {
                 continue;
             }
+            let Some(source_id) = field.source_id else { continue };
             let source = columns
                 .get(source_id)
                 .ok_or_else(|| invalid!("Cannot find source column {source_id} for partition field {name}"))?;
@@ -75,6 +77,20 @@ impl PartitionSpec {
                 "Cannot name a partition field {name}: a column other than its source has that name"
             );
             field.transform.check_source(source.column_type)?;
+        }
+        Ok(())
+    }
+
+    /// What holds for a spec that is not the default too, whose columns may be gone.
+    pub(crate) fn check_no_clash(&self, columns: &Columns<'_>) -> Result<(), Error> {
+        for field in &self.fields {
+            let name = &field.name;
+            ensure!(
+                columns.id_of(name).is_none_or(|id| Some(id) == field.source_id),
+                "its field {name} has the name of a column other than its source, so Java could not load the table. \
+                 Give the column another name, or remove the spec"
+            );
+            field.transform.check_former_source(field.source_id, columns)?;
         }
         Ok(())
     }

@@ -8,6 +8,7 @@ use crate::Error;
 use crate::error::{ensure, invalid};
 
 const MAX_DECIMAL_PRECISION: u32 = 38;
+const EDGE_ALGORITHMS: [&str; 5] = ["spherical", "vincenty", "thomas", "andoyer", "karney"];
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Primitive {
@@ -79,6 +80,31 @@ impl Primitive {
         let geometry = arguments(text, "geometry", '(', ')').map(|crs| Primitive::Geometry(Some(crs.to_owned())));
         let geography = arguments(text, "geography", '(', ')').map(|crs| Primitive::Geography(Some(crs.to_owned())));
         geometry.or(geography).ok_or_else(unknown)
+    }
+
+    pub(crate) fn is_geospatial(&self) -> bool {
+        matches!(self, Primitive::Geometry(_) | Primitive::Geography(_))
+    }
+
+    /// Refuses the parameters of a geometry or geography that Java refuses.
+    pub(crate) fn check_parameters(&self) -> Result<(), Error> {
+        let is_crs = |crs: &str| !crs.trim().is_empty() && !crs.contains([',', ')']);
+        let is_algorithm = |name: &str| EDGE_ALGORITHMS.iter().any(|known| known.eq_ignore_ascii_case(name.trim()));
+        match self {
+            Primitive::Geometry(Some(crs)) => {
+                ensure!(is_crs(crs), "Invalid type {self}: it takes one CRS, which holds no comma or parenthesis");
+            }
+            Primitive::Geography(Some(parameters)) => {
+                let (crs, algorithm) = parameters.split_once(',').unwrap_or((parameters, EDGE_ALGORITHMS[0]));
+                ensure!(
+                    is_crs(crs) && is_algorithm(algorithm),
+                    "Invalid type {self}: it takes a CRS and, if any, one of the algorithms {}",
+                    EDGE_ALGORITHMS.join(", ")
+                );
+            }
+            _ => {}
+        }
+        Ok(())
     }
 
     /// The first format version that has this type.

@@ -6,11 +6,11 @@ use std::fmt;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::Error;
 use crate::error::ensure;
-use crate::json::{compact, parse_at};
+use crate::json::{Object, compact, parse_at};
 use crate::json_object::json_object;
 use crate::properties::check_key;
+use crate::{Error, loose};
 
 /// The branch whose head is the current snapshot.
 pub(crate) const MAIN: &str = "main";
@@ -29,8 +29,7 @@ pub struct Snapshot {
 struct Head {
     snapshot_id: i64,
     parent_snapshot_id: Option<i64>,
-    #[serde(default)]
-    sequence_number: i64,
+    sequence_number: Option<i64>,
     timestamp_ms: i64,
     manifest_list: Option<Box<str>>,
     manifests: Option<Vec<String>>,
@@ -44,10 +43,11 @@ struct Head {
 impl Snapshot {
     pub(crate) fn parse(json: &[u8]) -> Result<Snapshot, Error> {
         let head: Head = parse_at("", json)?;
-        let json = compact(json)?.into_boxed_slice();
+        let json = compact(json)?;
         ensure!(json.starts_with(b"{"), "a snapshot must be an object");
+        let json = without_nulls(json)?.into_boxed_slice();
         ensure!(head.manifest_list.is_some() || head.manifests.is_some(), "missing field `manifest-list`");
-        ensure!(head.sequence_number >= 0, "sequence-number cannot be negative");
+        ensure!(head.sequence_number.is_none_or(|number| number >= 0), "sequence-number cannot be negative");
         ensure!(head.first_row_id.is_none_or(|id| id >= 0), "first-row-id cannot be negative");
         ensure!(head.added_rows.is_none_or(|rows| rows >= 0), "added-rows cannot be negative");
         Ok(Snapshot { head, json })
@@ -63,7 +63,7 @@ impl Snapshot {
 
     /// Zero for a snapshot written in v1.
     pub fn sequence_number(&self) -> i64 {
-        self.head.sequence_number
+        self.head.sequence_number.unwrap_or(0)
     }
 
     pub fn timestamp_ms(&self) -> i64 {
@@ -100,10 +100,26 @@ impl Snapshot {
         self.head.key_id.as_deref()
     }
 
+    /// Whether its summary says that the table has data files.
+    pub fn counts_data_files(&self) -> bool {
+        let snapshot: serde_json::Value = serde_json::from_slice(&self.json).unwrap_or_default();
+        let count = |name: &str| snapshot["summary"][name].as_str().and_then(|text| text.parse::<i64>().ok());
+        count("total-data-files").or_else(|| count("added-data-files")).is_some_and(|count| count > 0)
+    }
+
     /// The whole snapshot, as compact JSON.
     pub fn json(&self) -> &[u8] {
         &self.json
     }
+}
+
+/// Java refuses a null where it takes an absent member, as for the parent of a first snapshot.
+fn without_nulls(json: Vec<u8>) -> Result<Vec<u8>, Error> {
+    if memchr::memmem::find(&json, b"\":null").is_none() {
+        return Ok(json);
+    }
+    let mut members = Object::parse(&json)?;
+    Ok(if members.drop_nulls() { members.to_json() } else { json })
 }
 
 /// A map of strings, of which only `operation` is kept. The rest is checked without allocating.
@@ -152,11 +168,17 @@ json_object! {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum RefKind {
     Branch,
     Tag,
+}
+
+impl<'de> Deserialize<'de> for RefKind {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        loose::word(deserializer, &[("branch", Self::Branch), ("tag", Self::Tag)])
+    }
 }
 
 impl fmt::Display for RefKind {

@@ -42,11 +42,12 @@ pub(crate) struct StorageUrl<'a> {
     pub path: &'a str,
 }
 
-pub(crate) const SCHEMES: &str = "it must start with s3://, s3a://, s3n://, abfss://, abfs://, gs:// or file:/";
+pub(crate) const SCHEMES: &str = "it must start with s3://, s3a://, s3n://, abfss://, abfs://, gs://, file:/ or /";
 
 impl<'a> StorageUrl<'a> {
     pub fn parse(text: &'a str) -> Result<Self, &'static str> {
-        let (scheme, rest) = text.split_once(':').ok_or(SCHEMES)?;
+        let (scheme, rest) =
+            if text.starts_with('/') { ("file", text) } else { text.split_once(':').ok_or(SCHEMES)? };
         let provider = Provider::of_scheme(&scheme.to_ascii_lowercase()).ok_or(SCHEMES)?;
         if provider == Provider::File {
             let path = rest.strip_prefix("//").unwrap_or(rest).strip_prefix('/');
@@ -62,6 +63,11 @@ impl<'a> StorageUrl<'a> {
             return Err("it needs a bucket name of letters, digits, dots, hyphens and underscores");
         }
         Ok(Self { scheme, provider, bucket: Some(bucket), path })
+    }
+
+    /// The path without empty segments, which is how a file system and Hadoop read it.
+    pub fn collapsed_path(&self) -> String {
+        self.path.split('/').filter(|segment| !segment.is_empty()).collect::<Vec<_>>().join("/")
     }
 }
 

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::columns::Columns;
 use crate::error::{ensure, invalid};
 use crate::primitive::{arguments, size};
 use crate::{Error, Primitive, Type};
@@ -44,6 +45,14 @@ impl Transform {
         match self {
             Transform::Other(text) => Err(invalid!("Unknown transform {text:?}")),
             _ => Ok(()),
+        }
+    }
+
+    /// Java applies the transform of an old field to its column, if the column is still there.
+    pub(crate) fn check_former_source(&self, source_id: Option<i32>, columns: &Columns<'_>) -> Result<(), Error> {
+        match (self, source_id.and_then(|id| columns.get(id))) {
+            (Transform::Void | Transform::Other(_), _) | (_, None) => Ok(()),
+            (_, Some(source)) => self.check_source(source.column_type),
         }
     }
 

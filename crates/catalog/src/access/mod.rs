@@ -1,5 +1,6 @@
-//! What of a table a caller gets: its metadata, keys or signatures for its files, and plans of scans.
+//! What of a table a caller gets: its metadata, keys or signatures for its files, plans of scans, and a check of its files.
 
+mod check;
 mod credentials;
 mod decision;
 mod gateway;
@@ -10,8 +11,10 @@ mod table;
 pub(crate) mod temporary;
 mod way;
 
+pub use check::Check;
 pub use credentials::{ClientDefaults, client_defaults, credentials, require_table_or_staged};
 pub use gateway::{GatewayScope, Relay, relay};
+pub use iceraft_data_filter::Late;
 pub use planning::{PlanPage, Scan};
 pub(crate) use reach::Reach;
 pub use reach::{Method, StorageAccess};

@@ -1,6 +1,7 @@
 //! Scan planning. A plan id or a plan task is a sealed cursor, so any frontend can serve it.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use iceraft_data_filter::{FilteredScan, Late};
 use iceraft_scan::{Cursor, Page, PlanRequest, Table};
 use secrecy::ExposeSecret;
 
@@ -20,7 +21,7 @@ pub struct PlanPage {
     /// On a new plan's first page.
     pub plan_id: Option<String>,
     pub page: Page,
-    /// For the pages that follow.
+    /// On a first page, for all the others.
     pub plan_tasks: Vec<String>,
     /// On a first page under a data filter, for the copies that it names.
     pub storage: Option<StorageAccess>,
@@ -29,11 +30,7 @@ pub struct PlanPage {
 impl<'a> Scan<'a> {
     pub async fn open(txn: &'a WarehouseTxn, table: Entity) -> Result<Self> {
         let access = TableAccess::open(txn, table).await?;
-        let table = Table {
-            metadata: access.loaded.metadata.table()?.clone(),
-            store: txn.connection().await?.store.clone(),
-            locations: [&access.loaded.locations[..], &access.reach.entity.stored.read_only_locations].concat(),
-        };
+        let table = access.scanned(txn).await?;
         Ok(Self { txn, access, table })
     }
 
@@ -55,28 +52,33 @@ impl<'a> Scan<'a> {
         self.unseal(plan_id).map(drop).ok_or(Error::NoSuchPlan)
     }
 
-    pub async fn further_page(&self, plan_task: &str) -> Result<PlanPage> {
-        self.page(&self.unseal(plan_task).ok_or(Error::NoSuchPlanTask)?).await
+    pub async fn further_page(&self, plan_task: &str, late: Late) -> Result<PlanPage> {
+        let cursor = self.unseal(plan_task).ok_or(Error::NoSuchPlanTask)?;
+        let catalog = &self.txn.catalog;
+        let page = match self.filtered() {
+            Some(scan) => catalog.filtered_planner.page(&scan, &cursor, late).await?,
+            None => catalog.planner.page(&self.table, &cursor).await?,
+        };
+        Ok(self.sealed(page, None))
     }
 
     async fn first_page(&self, cursor: &Cursor, delegation: Delegation) -> Result<PlanPage> {
-        let mut page = self.page(cursor).await?;
-        if self.access.filtered.is_some() {
-            page.storage = Some(self.access.reach.offer(self.txn, delegation).await?);
-        }
-        Ok(page)
+        let catalog = &self.txn.catalog;
+        let Some(scan) = self.filtered() else {
+            return Ok(self.sealed(catalog.planner.plan(&self.table, cursor).await?, None));
+        };
+        let page = catalog.filtered_planner.plan(&scan, cursor).await?;
+        Ok(self.sealed(page, Some(self.access.reach.offer(self.txn, delegation).await?)))
     }
 
-    async fn page(&self, cursor: &Cursor) -> Result<PlanPage> {
-        let catalog = &self.txn.catalog;
-        let page = match &self.access.filtered {
-            Some(only) => {
-                catalog.filtered_planner.page(&self.table, &only.restriction, &only.destination, cursor).await?
-            }
-            None => catalog.planner.page(&self.table, cursor).await?,
-        };
-        let plan_tasks = page.next.iter().map(|next| self.seal(next)).collect();
-        Ok(PlanPage { plan_id: None, page, plan_tasks, storage: None })
+    fn filtered(&self) -> Option<FilteredScan<'_>> {
+        let only = self.access.filtered.as_ref()?;
+        Some(FilteredScan { table: &self.table, restriction: &only.restriction, destination: &only.destination })
+    }
+
+    fn sealed(&self, mut page: Page, storage: Option<StorageAccess>) -> PlanPage {
+        let plan_tasks = page.next.drain(..).map(|next| self.seal(&next)).collect();
+        PlanPage { plan_id: None, page, plan_tasks, storage }
     }
 
     /// A cursor opens only for its table, and under the filters that it was made under.

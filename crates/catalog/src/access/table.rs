@@ -76,6 +76,15 @@ impl TableAccess {
         Ok(Self { reach: Reach::copies(entity, own_folder), loaded, filtered: Some(filtered) })
     }
 
+    /// The table with all that it owns or may read.
+    pub(super) async fn scanned(&self, txn: &WarehouseTxn) -> Result<iceraft_scan::Table> {
+        Ok(iceraft_scan::Table {
+            metadata: self.loaded.metadata.table()?.clone(),
+            store: txn.connection().await?.store.clone(),
+            locations: [&self.loaded.locations[..], &self.reach.entity.stored.read_only_locations].concat(),
+        })
+    }
+
     /// Stands for everything in [`Self::show`]'s answer but its keys. Views and filtered tables have none.
     pub async fn version_tag(
         &self,

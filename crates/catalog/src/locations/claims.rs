@@ -73,6 +73,10 @@ impl<'a> Claimant<'a> {
         }
         for location in fresh {
             require_in_warehouse(&self.txn.warehouse, location)?;
+            let location = &self.reserved_around(location).await?.unwrap_or_else(|| location.clone());
+            if claimed.locations.contains(location) {
+                continue;
+            }
             claimed.former_owners.extend(self.take(location, change).await?);
             claimed.locations.push(location.clone());
         }
@@ -81,6 +85,23 @@ impl<'a> Claimant<'a> {
         }
         require_fit_for_keys(self.owner, &claimed.locations)?;
         Ok(claimed)
+    }
+
+    /// What the caller has staged this very table in, if `location` lies inside that. Keys are out for all of it, and it
+    /// may hold files already, so the table gets it whole.
+    async fn reserved_around(&self, location: &Location) -> Result<Option<Location>> {
+        if self.state != State::Live || self.owner.kind != Kind::Table {
+            return Ok(None);
+        }
+        let overlapping = claims_under(&self.txn.reader, keys::claims_overlapping(self.place(), location)).await?;
+        let name = Some(self.owner.full_name());
+        for claim in overlapping.iter().flatten() {
+            let reserved = Location::parse(&claim.location)?;
+            if is_own_reservation(self.txn, claim) && claim.name == name && reserved.contains(location) {
+                return Ok(Some(reserved));
+            }
+        }
+        Ok(None)
     }
 
     async fn take(&self, location: &Location, change: &mut Change) -> Result<Vec<Arc<Dropped>>> {

@@ -14,6 +14,6 @@ pub(crate) use claims::{Claimant, claims_under, overlap, require_passable};
 pub(crate) use places::{all_places, choose_place, keep_places};
 pub(crate) use read_only::{claim_read_only, release_read_only};
 pub(crate) use rules::{
-    is_on_same_store, of_namespace, require_encrypted, require_fit_for_keys, require_in_namespace,
+    is_on_same_store, of_namespace, open_to, require_encrypted, require_fit_for_keys, require_in_namespace,
     require_in_warehouse, texts,
 };

@@ -54,6 +54,14 @@ pub(crate) fn require_in_namespace(txn: &WarehouseTxn, entity: &Entity, location
     Err(txn.refuse(&format!("use the location {location}"), &entity.arn(), &reason))
 }
 
+/// Where the caller may put a table of this namespace.
+pub(crate) fn open_to(txn: &WarehouseTxn, entity: &Entity) -> Result<Location> {
+    if txn.is_admin() {
+        return Ok(txn.warehouse.location.clone());
+    }
+    Ok(Location::parse(&folder_of(&entity.namespace))?)
+}
+
 pub(crate) fn require_encrypted(namespace: &ResolvedNamespace, locations: &[Location]) -> Result<()> {
     for prefix in namespace.levels.iter().filter_map(|level| level.required_prefix.as_ref()) {
         if let Some(outside) = locations.iter().find(|location| !prefix.contains(location)) {

@@ -33,11 +33,12 @@ impl From<ViewMetadata> for Metadata {
 }
 
 impl Metadata {
-    pub fn parse(kind: Kind, file: &[u8]) -> Result<Self, FormatError> {
+    /// `spare_uuid` is for a table so old that it has none.
+    pub fn parse(kind: Kind, file: &[u8], spare_uuid: Uuid) -> Result<Self, FormatError> {
         if kind == Kind::View {
             ViewMetadata::parse(file).map(Self::from)
         } else {
-            TableMetadata::parse(file).map(Self::from)
+            TableMetadata::parse_adopting(file, spare_uuid).map(Self::from)
         }
     }
 
@@ -48,7 +49,7 @@ impl Metadata {
             return TableMetadata::from_parts(base, parts).map(Self::from).map_err(Error::unreadable);
         }
         match parts.pop().and_then(|part| part.value) {
-            Some(file) => Self::parse(kind, &file).map_err(Error::unreadable),
+            Some(file) => ViewMetadata::from_stored(&file).map(Self::from).map_err(Error::unreadable),
             None => base.cloned().ok_or_else(|| Error::unreadable("a view has no metadata")),
         }
     }

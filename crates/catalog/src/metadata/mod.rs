@@ -2,6 +2,7 @@
 
 mod cache;
 mod document;
+mod file;
 mod loaded;
 mod locks;
 mod rendered;
@@ -9,6 +10,7 @@ mod rendered;
 pub(crate) use cache::{MetadataCache, Versioned};
 pub use document::Commit;
 pub(crate) use document::Metadata;
+pub(crate) use file::{number_of, read_file};
 pub(crate) use loaded::{Loaded, parse_locations};
 pub(crate) use locks::{TableLock, TableLocks, too_slow};
 pub use rendered::{Deflated, Rendered};

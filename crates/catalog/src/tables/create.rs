@@ -36,10 +36,10 @@ pub async fn create_table(
 ) -> Result<ShownTable> {
     let new = txn.new_name(Kind::Table, namespace, request.name.as_str()).await?;
     let build = |location: &str| TableMetadata::create(request, location, Uuid::new_v4(), txn.now_ms());
-    let state = if request.stage_create { State::Reserved } else { State::Live };
+    let state = if request.stage_create.0 { State::Reserved } else { State::Live };
     let mut change = Change::default();
     let draft = first_draft(txn, &new, state, request.location.as_deref(), build, &mut change).await?;
-    if request.stage_create {
+    if request.stage_create.0 {
         return stage(txn, draft, change, delegation).await;
     }
     let version = draft.into_version()?;

@@ -15,7 +15,7 @@ use crate::blocking::may_block;
 use crate::error::{Error, Result};
 use crate::limits::MAX_METADATA_BYTES;
 use crate::locations::{self, Claimant};
-use crate::metadata::{Commit, Loaded, Metadata};
+use crate::metadata::{Commit, Loaded, Metadata, number_of};
 use crate::restrictions::filters::{Retirement, retire_copies};
 use crate::restrictions::{inheritance, moving_filters};
 
@@ -141,7 +141,8 @@ impl Draft {
         }
         // A log can name one file twice, and in two spellings: some writers list a file in its own log.
         let owned = |file: &str| ObjectPath::owned(file, &self.locations);
-        let logged: HashSet<ObjectPath> = self.metadata.table()?.previous_files().filter_map(owned).collect();
+        let readings = |file: &str| ObjectPath::owned_readings(file, &self.locations);
+        let logged: HashSet<ObjectPath> = self.metadata.table()?.previous_files().flat_map(readings).collect();
         let candidates = files.iter().filter(|file| file.ends_with(".metadata.json")).filter_map(|file| owned(file));
         Ok(candidates.filter(|file| !logged.contains(file)).collect())
     }
@@ -161,9 +162,4 @@ impl Draft {
 pub(super) enum Changed {
     Yes(Entity),
     No(Entity),
-}
-
-/// 7 for `.../00007-<uuid>.metadata.json`.
-fn number_of(file: &str) -> Option<u32> {
-    file.rsplit('/').next()?.split('-').next()?.parse().ok()
 }

@@ -1,6 +1,5 @@
 //! Adopting a metadata file as a table or a view.
 
-use std::io::Read;
 use std::sync::Arc;
 
 use iceraft_data_filter::Inherited;
@@ -8,33 +7,29 @@ use iceraft_policy::Action;
 use iceraft_proto::Dropped;
 use iceraft_proto::claim::State;
 use iceraft_state_client::Change;
-use iceraft_storage::{Store, StoreError};
-use iceraft_table_format::{Location, Name, ObjectPath};
+use iceraft_table_format::{Location, LooseBool, Name, ObjectPath};
 use serde::Deserialize;
+use uuid::Uuid;
 
 use super::create::{commit_and_show, created, give_name, new_record};
 use super::draft::{Changed, Draft};
 use crate::access::{Delegation, ShownTable};
 use crate::authorize::{Entity, WarehouseTxn};
 use crate::bad_request;
-use crate::blocking::may_block;
 use crate::error::Result;
 use crate::kind::Kind;
-use crate::limits::MAX_REGISTERED_BYTES;
 use crate::locations::{self, Claimant, claims_under};
-use crate::metadata::Metadata;
+use crate::metadata::{Metadata, read_file};
 use crate::records::keys;
 use crate::restrictions::filters::{Retirement, retire_copies};
 use crate::restrictions::{inheritance, moving_filters};
-
-const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Registration {
     pub name: Name,
     pub metadata_location: String,
-    pub overwrite: Option<bool>,
+    pub overwrite: Option<LooseBool>,
 }
 
 pub async fn register(
@@ -47,14 +42,15 @@ pub async fn register(
     let Registration { name, metadata_location, overwrite } = registration;
     let new = txn.new_name(kind, namespace, name.as_str()).await?;
     if let Some(holder) = &new.holder
-        && overwrite == Some(true)
+        && overwrite == Some(LooseBool(true))
         && [holder.kind, kind] == [Kind::Table; 2]
     {
         return register_over(txn, holder, metadata_location, delegation).await;
     }
     new.require_free()?;
     let record = new_record();
-    let (metadata, former_owners) = read(txn, &new.with_record(txn, record.clone())?, &metadata_location).await?;
+    let Found { metadata_location, metadata, former_owners } =
+        read(txn, &new.with_record(txn, record.clone())?, metadata_location).await?;
     let owner = inheritance::take_name(txn, &new, record, Some(&metadata))?;
     let owner = inheritance::take_files(txn, owner, &former_owners, &metadata, Inherited::Files).await?;
     let mut change = Change::default();
@@ -74,7 +70,7 @@ async fn register_over(
     txn.require(&table.rights, Action::UpdateTable)?;
     let _lock = txn.catalog.table_locks.lock_until(&table.id, txn.reader.deadline()).await?;
     let draft = Draft::of(table.clone(), txn.catalog.metadata.get(&txn.reader, Kind::Table, &table.id).await?.loaded);
-    let (metadata, former_owners) = read(txn, table, &metadata_location).await?;
+    let Found { metadata_location, metadata, former_owners } = read(txn, table, metadata_location).await?;
 
     let mut change = Change::default();
     let mut record = table.record().clone();
@@ -97,9 +93,21 @@ async fn register_over(
     commit_and_show(txn, version, change, delegation).await
 }
 
-/// Reads the file, once it is certain that it is nobody else's. Also returns the dropped tables whose it was.
-async fn read(txn: &WarehouseTxn, entity: &Entity, path: &str) -> Result<(Metadata, Vec<Arc<Dropped>>)> {
-    let file = Location::parse(path).map_err(|error| bad_request!("metadata-location: {error}"))?;
+struct Found {
+    /// As it was given, unless the file turned out to have single slashes where that has `//`.
+    metadata_location: String,
+    metadata: Metadata,
+    /// The dropped tables whose file it was.
+    former_owners: Vec<Arc<Dropped>>,
+}
+
+/// Reads the file, once it is certain that it is nobody else's.
+async fn read(txn: &WarehouseTxn, entity: &Entity, given: String) -> Result<Found> {
+    let collapsed = match ObjectPath::readings(&given).as_deref() {
+        Ok([_, collapsed]) => collapsed.to_string(),
+        _ => given.clone(),
+    };
+    let file = Location::parse(&collapsed).map_err(|error| bad_request!("metadata-location: {error}"))?;
     locations::require_in_warehouse(&txn.warehouse, &file)?;
     let claims = claims_under(
         &txn.reader,
@@ -114,23 +122,10 @@ async fn read(txn: &WarehouseTxn, entity: &Entity, path: &str) -> Result<(Metada
             former_owners.extend(locations::require_passable(txn, &file, claim).await?);
         }
     }
-    Ok((read_file(&txn.connection().await?.store, entity.kind, &(&file).into()).await?, former_owners))
-}
-
-pub(super) async fn read_file(store: &Store, kind: Kind, path: &ObjectPath) -> Result<Metadata> {
-    let unusable = |cause: &dyn std::fmt::Display| bad_request!("metadata-location: cannot use {path}: {cause}");
-    let mut bytes = match store.get(path, MAX_REGISTERED_BYTES as u64).await {
-        Err(error @ StoreError::Unavailable(_)) => return Err(error.into()),
-        result => result.map_err(|error| unusable(&error))?,
-    };
-    if bytes.starts_with(GZIP_MAGIC) {
-        let mut plain = Vec::new();
-        let mut limited = flate2::read::MultiGzDecoder::new(&bytes[..]).take(MAX_REGISTERED_BYTES as u64 + 1);
-        may_block(MAX_REGISTERED_BYTES, || limited.read_to_end(&mut plain)).map_err(|error| unusable(&error))?;
-        if plain.len() > MAX_REGISTERED_BYTES {
-            return Err(unusable(&format!("unpacked, it is over the limit of {MAX_REGISTERED_BYTES} bytes")));
-        }
-        bytes = plain.into();
-    }
-    may_block(bytes.len(), || Metadata::parse(kind, &bytes)).map_err(|error| unusable(&error))
+    let store = &txn.connection().await?.store;
+    let plain = ObjectPath::from(&file);
+    let readings = ObjectPath::owned_readings(&given, &[locations::open_to(txn, entity)?]);
+    let path = store.pick(readings).await?.unwrap_or_else(|| plain.clone());
+    let metadata = read_file(store, entity.kind, &path, Uuid::new_v4()).await?;
+    Ok(Found { metadata_location: if path == plain { collapsed } else { given }, metadata, former_owners })
 }

@@ -5,15 +5,14 @@ use std::sync::Arc;
 use bytes::Bytes;
 use iceraft_proto::Subject;
 use iceraft_state_client::CanBeStale;
-use iceraft_table_format::{Identifier, Location, ObjectPath};
+use iceraft_table_format::{Identifier, ObjectPath};
 
-use super::register::read_file;
 use crate::access::{Delegation, ShownTable, Snapshots, TableAccess, temporary};
 use crate::authorize::WarehouseTxn;
 use crate::error::{Error, Result};
 use crate::ids::TableId;
 use crate::kind::Kind;
-use crate::metadata::Rendered;
+use crate::metadata::{Rendered, read_file};
 use crate::records::keys;
 use crate::txn::Txn;
 
@@ -81,13 +80,14 @@ async fn as_it_is_now(
 async fn as_it_was(txn: &Arc<Txn>, kind: Kind, subject: &Subject) -> Result<ShownTable> {
     let id = TableId::stored(&subject.id);
     let head = txn.reader.get(&keys::head(&id)).await?;
-    if head.is_some_and(|head| head.metadata_location == subject.metadata_location) {
+    if head.as_ref().is_some_and(|head| head.metadata_location == subject.metadata_location) {
         return Ok(ShownTable::without_access(&txn.catalog.metadata.get(&txn.reader, kind, &id).await?.loaded));
     }
-    let file = ObjectPath::from(&Location::parse(&subject.metadata_location)?);
     let warehouse = subject.name.as_ref().map_or("", |name| &name.warehouse);
     let connection = WarehouseTxn::enter(txn, warehouse).await?.connection().await?;
-    let metadata = Arc::new(Rendered::new(read_file(&connection.store, kind, &file).await?.render()));
+    let file = ObjectPath::readings(&subject.metadata_location)?.swap_remove(0);
+    let uuid = head.and_then(|head| head.uuid.parse().ok()).unwrap_or_default();
+    let metadata = Arc::new(Rendered::new(read_file(&connection.store, kind, &file, uuid).await?.render()));
     Ok(ShownTable {
         metadata_location: Some(subject.metadata_location.clone()),
         metadata,

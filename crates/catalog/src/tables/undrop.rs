@@ -92,7 +92,7 @@ async fn require_files(admin: &WarehouseAdmin, loaded: &Loaded) -> Result<()> {
     let table = loaded.metadata.table()?;
     let manifest_list = table.current_snapshot_id().and_then(|id| table.snapshot(id)?.manifest_list());
     for path in [loaded.head.metadata_location.as_str()].into_iter().chain(manifest_list) {
-        let Some(file) = ObjectPath::owned(path, &loaded.locations) else { continue };
+        let Some(file) = store.pick(ObjectPath::owned_readings(path, &loaded.locations)).await? else { continue };
         match store.size(&file).await {
             Ok(_) => {}
             Err(StoreError::NotFound(_)) => {

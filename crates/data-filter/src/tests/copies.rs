@@ -21,7 +21,9 @@ use roaring::RoaringTreemap;
 use serde_json::{Value, json};
 
 use super::{column, columns, hiding_secrets, parse, table};
-use crate::{BoundFilter, Destination, FilterError, FilterSpec, FilteredPlanner, Restriction, bind};
+use crate::{
+    BoundFilter, Destination, FilterError, FilterSpec, FilteredPlanner, FilteredScan, Late, Restriction, bind,
+};
 
 fn schema(fields: Vec<Value>) -> Schema {
     serde_json::from_value(json!({"type": "struct", "fields": fields})).unwrap()
@@ -134,10 +136,14 @@ async fn scan(
     let folder = restriction.folder(&destination.folder, &table.metadata)?;
 
     let request: PlanRequest = serde_json::from_value(request).unwrap();
-    let mut cursors = vec![restriction.resolve(&request, &table.metadata)?];
+    let cursor = restriction.resolve(&request, &table.metadata)?;
     let mut paths = Vec::new();
-    while let Some(cursor) = cursors.pop() {
-        let page = planner.page(&table, &restriction, &destination, &cursor).await?;
+    let scan = FilteredScan { table: &table, restriction: &restriction, destination: &destination };
+    let mut pages = vec![planner.plan(&scan, &cursor).await?];
+    for cursor in std::mem::take(&mut pages[0].next) {
+        pages.push(planner.page(&scan, &cursor, Late::Refuse).await?);
+    }
+    for page in pages {
         let json = serde_json::to_value(&page).unwrap();
         assert!(!json.to_string().contains("secret"));
         for task in json["file-scan-tasks"].as_array().unwrap() {
@@ -147,7 +153,6 @@ async fn scan(
             assert_eq!(task["data-file"]["record-count"], json!(ids(&[path.to_owned()]).len()));
             paths.push(path.to_owned());
         }
-        cursors.extend(page.next);
     }
     Ok(paths)
 }

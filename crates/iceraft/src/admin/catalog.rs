@@ -37,7 +37,7 @@ impl Kind {
 }
 
 /// A table or view. Its names are unchecked, since another catalog has other rules.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Object {
     pub namespace: Vec<String>,
     pub name: String,
@@ -51,7 +51,12 @@ pub struct Inventory {
     pub objects: Vec<Object>,
     /// Namespaces that could not be listed in full, and why.
     pub gaps: Vec<(Vec<String>, String)>,
+    /// What is no Iceberg table or namespace of its own, and why.
+    pub skipped: Vec<Skipped>,
 }
+
+/// A namespace, the name of a table in it if it is about one, and a reason.
+pub type Skipped = (Vec<String>, Option<String>, &'static str);
 
 /// The little that we keep of a loaded table or view.
 #[derive(Deserialize)]
@@ -61,7 +66,7 @@ pub struct Loaded {
     pub metadata: Metadata,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub struct Metadata {
     /// A table of format version 1 need not have one.
     #[serde(rename = "table-uuid", alias = "view-uuid")]
@@ -163,13 +168,10 @@ impl<A: Fetch> Catalog<A> {
         }
     }
 
-    /// What is directly in `namespace`.
-    async fn visit(&self, namespace: Vec<String>, kinds: &[Kind]) -> Inventory {
+    /// What is directly in `namespace`, and the namespaces in it.
+    async fn visit(&self, namespace: Vec<String>, kinds: &[Kind]) -> (Inventory, Result<Vec<Vec<String>>>) {
         let mut inside = Inventory::default();
-        match self.children(&namespace).await {
-            Ok(children) => inside.namespaces = children,
-            Err(error) => inside.gaps.push((namespace.clone(), format!("cannot list its namespaces: {error:#}"))),
-        }
+        let children = self.children(&namespace).await;
         for kind in kinds {
             match self.list(&namespace, *kind).await {
                 Ok(objects) => inside.objects.extend(objects),
@@ -178,30 +180,56 @@ impl<A: Fetch> Catalog<A> {
                 }
             }
         }
-        inside
+        (inside, children)
     }
 
     /// Walks every namespace, each once, even if the catalog ignores `parent` or leaves out the levels in between.
     pub async fn inventory(&self, kinds: &[Kind]) -> Result<Inventory> {
         let top = format!("{}/namespaces", self.root);
-        let mut listed: Vec<Vec<String>> = self.pages(&top).await.context("cannot list the namespaces")?;
+        self.walk(self.pages(&top).await.context("cannot list the namespaces")?, 1, kinds).await
+    }
+
+    /// The same, from one namespace down.
+    pub async fn inventory_of(&self, namespace: Vec<String>, kinds: &[Kind]) -> Result<Inventory> {
+        let depth = namespace.len();
+        self.walk(vec![namespace], depth, kinds).await
+    }
+
+    /// Namespaces of fewer than `least_depth` levels are left out.
+    async fn walk(&self, mut listed: Vec<Vec<String>>, least_depth: usize, kinds: &[Kind]) -> Result<Inventory> {
         let mut known: BTreeSet<Vec<String>> = BTreeSet::new();
         let mut all = Inventory::default();
+        let mut refused = Vec::new();
+        let mut takes_parents = false;
         while !listed.is_empty() {
             let mut fresh = Vec::new();
             for levels in std::mem::take(&mut listed) {
-                for depth in 1..=levels.len().min(MAX_NAMESPACE_LEVELS + 1) {
+                for depth in least_depth..=levels.len().min(MAX_NAMESPACE_LEVELS + 1) {
                     if known.insert(levels[..depth].to_vec()) {
                         fresh.push(levels[..depth].to_vec());
                     }
                 }
             }
-            let visits = stream::iter(fresh).map(|namespace| self.visit(namespace, kinds));
-            for inside in visits.buffered(CONCURRENT_READS).collect::<Vec<Inventory>>().await {
-                listed.extend(inside.namespaces);
+            let visits = stream::iter(fresh.clone()).map(|namespace| self.visit(namespace, kinds));
+            let visits: Vec<_> = visits.buffered(CONCURRENT_READS).collect().await;
+            for (namespace, (inside, children)) in fresh.into_iter().zip(visits) {
+                match children {
+                    Ok(children) => {
+                        takes_parents = true;
+                        listed.extend(children);
+                    }
+                    Err(error) => {
+                        let gaps = if matches!(status(&error), Some(400 | 404)) { &mut refused } else { &mut all.gaps };
+                        gaps.push((namespace, format!("cannot list its namespaces: {error:#}")));
+                    }
+                }
                 all.objects.extend(inside.objects);
                 all.gaps.extend(inside.gaps);
             }
+        }
+        // A catalog that refuses every parent is flat, as those over Glue are.
+        if takes_parents {
+            all.gaps.extend(refused);
         }
         all.namespaces = known.into_iter().collect();
         all.objects.sort();

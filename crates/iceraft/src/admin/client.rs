@@ -1,20 +1,16 @@
 //! Signed calls to a frontend.
 
-use std::time::SystemTime;
-
 use anyhow::{Result, bail};
 use aws_credential_types::Credentials;
-use aws_sigv4::http_request::{SignableBody, SignableRequest, SigningParams, SigningSettings, sign};
-use aws_sigv4::sign::v4;
 use reqwest::header::{IF_MATCH, IF_NONE_MATCH};
 use reqwest::{Method, RequestBuilder, Response};
 use secrecy::ExposeSecret;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, from_value, to_value};
-use url::Url;
 
 use super::options::Options;
+use super::signing::signed;
 use super::transport::{self, base_url, status};
 use crate::secrets;
 
@@ -121,22 +117,15 @@ impl Client {
 
     fn request(&self, method: Method, path: &str, body: Option<Value>) -> Result<RequestBuilder> {
         let body = body.map(|body| body.to_string()).unwrap_or_default();
-        let url = Url::parse(&self.url(path))?;
         // Like the console, we read no data, so no storage keys need to be vended with a table.
-        let mut request = self.http.request(method.clone(), url.clone()).header("x-iceraft-console", "1");
-        if let Some(key) = &self.key {
-            let identity = key.clone().into();
-            let builder = v4::SigningParams::builder().identity(&identity).region(REGION).name(SERVICE);
-            let params: SigningParams<'_> =
-                builder.time(SystemTime::now()).settings(SigningSettings::default()).build()?.into();
-            let payload = SignableBody::Bytes(body.as_bytes());
-            let signable = SignableRequest::new(method.as_str(), url.as_str(), std::iter::empty(), payload)?;
-            let (instructions, _) = sign(signable, &params)?.into_parts();
-            for (name, value) in instructions.headers() {
-                request = request.header(name, value);
-            }
+        let mut request = self.http.request(method, self.url(path)).header("x-iceraft-console", "1");
+        if !body.is_empty() {
+            request = request.header("content-type", "application/json").body(body);
         }
-        Ok(if body.is_empty() { request } else { request.header("content-type", "application/json").body(body) })
+        match &self.key {
+            Some(key) => signed(request, key.clone(), REGION, SERVICE),
+            None => Ok(request),
+        }
     }
 }
 

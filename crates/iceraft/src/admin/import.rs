@@ -10,10 +10,10 @@ use reqwest::Method;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::catalog::{Catalog, Fetch, Kind, Loaded, Object};
+use super::catalog::{Catalog, Kind, Loaded, Object};
 use super::client::Client;
 use super::output::{Output, items, table};
-use super::source::{self, Source, SourceFlags};
+use super::source::{Origin, SourceFlags};
 use super::target::InWarehouse;
 use super::transport::{found, status};
 use super::warehouse::WAREHOUSES;
@@ -40,7 +40,7 @@ enum Taken {
 }
 
 struct Importer {
-    source: Catalog<Source>,
+    source: Origin,
     target: Catalog<Client>,
     /// The target warehouse's.
     location: Location,
@@ -48,18 +48,18 @@ struct Importer {
 }
 
 pub async fn run(client: Client, output: Output, flags: ImportFlags) -> Result<()> {
-    let importer = Importer {
-        location: warehouse_location(&client, &flags.within.warehouse).await?,
-        target: Catalog::own(client, &flags.within)?,
-        source: source::connect(&flags.source).await?,
-        dry_run: flags.dry_run,
-    };
-    let inventory = importer.source.inventory(&[Kind::Table, Kind::View]).await.context("cannot read the source")?;
+    let location = warehouse_location(&client, &flags.within.warehouse).await?;
+    let (source, inventory) = Origin::open(&flags.source).await?;
+    let importer = Importer { location, target: Catalog::own(client, &flags.within)?, source, dry_run: flags.dry_run };
 
     let bar = ProgressBar::new((inventory.namespaces.len() + inventory.objects.len()) as u64);
     let mut results = Vec::new();
     for (namespace, why) in &inventory.gaps {
         results.push(json!({"kind": "namespace", "namespace": namespace, "outcome": "failed", "detail": why}));
+    }
+    for (namespace, name, why) in &inventory.skipped {
+        let kind = if name.is_some() { "table" } else { "namespace" };
+        results.push(json!({"kind": kind, "namespace": namespace, "name": name, "outcome": "skipped", "detail": why}));
     }
     for namespace in &inventory.namespaces {
         let (outcome, detail) = describe(importer.take_namespace(namespace).await);
@@ -94,11 +94,16 @@ fn describe(taken: Result<Taken>) -> (&'static str, Option<String>) {
 fn conclude(output: Output, dry_run: bool, mut results: Vec<Value>) -> Result<()> {
     let count = |outcome: &str| results.iter().filter(|result| result["outcome"].as_str() == Some(outcome)).count();
     let (new, present, failed) = (count("new"), count("present"), count("failed"));
-    let report = json!({"dry_run": dry_run, "new": new, "present": present, "failed": failed, "results": results});
+    let skipped = count("skipped");
+    let report = json!({
+        "dry_run": dry_run, "new": new, "present": present, "skipped": skipped, "failed": failed, "results": results,
+    });
     results.retain(|result| dry_run || !result["detail"].is_null());
     let printed = output.either(&report, || {
         let taken = if dry_run { "would be imported" } else { "imported" };
-        let summary = format!("Namespaces, tables and views: {new} {taken}, {present} already here, {failed} failed.");
+        let skipped = if skipped > 0 { format!(" {skipped} skipped,") } else { String::new() };
+        let summary =
+            format!("Namespaces, tables and views: {new} {taken}, {present} already here,{skipped} {failed} failed.");
         if results.is_empty() {
             return summary;
         }
@@ -114,9 +119,7 @@ impl Importer {
         if found(self.target.api.get(&self.target.namespace_path(levels)?).await)?.is_some() {
             return Ok(Taken::Present(None));
         }
-        // A level that the source only implies is not found there, and has no properties.
-        let loaded = found(self.source.api.fetch::<Value>(&self.source.namespace_path(levels)?).await);
-        let mut properties = portable(&loaded.context("cannot load it from the source")?.unwrap_or_default());
+        let mut properties = portable(&self.source.namespace(levels).await.context("cannot load it from the source")?);
         let mut remark = None;
         if properties.get("location").is_some_and(|location| !self.holds(location)) {
             properties.remove("location");
@@ -134,8 +137,7 @@ impl Importer {
 
     /// Whether `path` is the warehouse's location, or under it.
     fn holds(&self, path: &str) -> bool {
-        Location::parse(path).is_ok_and(|location| location == self.location)
-            || ObjectPath::parse(path.trim_end_matches('/')).is_ok_and(|path| path.is_inside(&self.location))
+        Location::parse(path).is_ok_and(|location| location == self.location) || lies_in(path, &self.location)
     }
 
     async fn report(&self, object: Object) -> Value {
@@ -174,6 +176,10 @@ impl Importer {
     }
 }
 
+fn lies_in(path: &str, location: &Location) -> bool {
+    !ObjectPath::owned_readings(path.trim_end_matches('/'), std::slice::from_ref(location)).is_empty()
+}
+
 /// Properties named `__...` are policies and the like, which another catalog must not be able to plant.
 fn portable(namespace: &Value) -> BTreeMap<String, String> {
     let properties = namespace["properties"].as_object().into_iter().flatten();
@@ -183,16 +189,23 @@ fn portable(namespace: &Value) -> BTreeMap<String, String> {
 
 /// Judges what stands under a name that the source has too.
 fn compare(theirs: &Loaded, ours: &Loaded) -> Result<Taken> {
-    let file = |location: &str| ObjectPath::parse(location).map_or(location.to_owned(), |path| path.to_string());
+    let file = |location: &str| {
+        let plainest = ObjectPath::readings(location).ok().and_then(|mut readings| readings.pop());
+        plainest.map_or(location.to_owned(), |path| path.to_string())
+    };
     let wanted = file(&theirs.location);
     if file(&ours.location) == wanted || ours.metadata.log.iter().flatten().any(|old| file(&old.location) == wanted) {
         return Ok(Taken::Present(None));
     }
-    let uuids = theirs.metadata.uuid.as_deref().zip(ours.metadata.uuid.as_deref());
-    ensure!(
-        uuids.is_some_and(|(theirs, ours)| theirs.eq_ignore_ascii_case(ours)),
-        "the name is taken here by one with another UUID"
-    );
+    let is_same = match (&theirs.metadata.uuid, &ours.metadata.uuid) {
+        (Some(theirs), Some(ours)) => theirs.eq_ignore_ascii_case(ours),
+        // Glue tells no UUID, and a table of format 1 may have none. But no two tables here share a folder.
+        _ => {
+            let folder = Location::parse(file(&ours.location).rsplit_once('/').map_or("", |(folder, _)| folder));
+            folder.is_ok_and(|folder| lies_in(&theirs.location, &folder))
+        }
+    };
+    ensure!(is_same, "the name is taken here by one with another UUID");
     let remark = format!(
         "the source has moved on, or both have: it is at {}, which is not in the history of {}",
         theirs.location, ours.location

@@ -1,4 +1,4 @@
-//! The catalog that `table import` reads. Nothing but a request for a token is ever posted to it.
+//! The catalog that `table import` reads. Nothing that could change it is ever sent to it.
 
 use std::time::{Duration, Instant};
 
@@ -9,8 +9,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::Mutex;
 
-use super::catalog::{Catalog, Fetch, UNIT_SEPARATOR};
-use super::transport::{self, ESCAPED, base_url, status, with_query};
+use super::catalog::{Catalog, Fetch, Inventory, Kind, Loaded, Object, UNIT_SEPARATOR};
+use super::glue::Glue;
+use super::signing::AwsSigner;
+use super::transport::{self, ESCAPED, base_url, found, status, with_query};
 use crate::secrets;
 
 const LIST_VIEWS: &str = "GET /v1/{prefix}/namespaces/{namespace}/views";
@@ -20,10 +22,10 @@ const ESCAPED_IN_PREFIX: &AsciiSet = &percent_encoding::CONTROLS.add(b'?').add(b
 
 #[derive(clap::Args)]
 pub struct SourceFlags {
-    /// The URI of an Iceberg REST catalog. Sign in with ICERAFT_SOURCE_TOKEN, or ICERAFT_SOURCE_CREDENTIAL=id:secret
+    /// The URI of an Iceberg REST catalog, or `glue` for AWS Glue. Sign in to the first with ICERAFT_SOURCE_TOKEN, or ICERAFT_SOURCE_CREDENTIAL=id:secret
     #[arg(long, value_name = "URI")]
     from: String,
-    /// The warehouse to ask that catalog for
+    /// The warehouse to ask that catalog for, or the id of a Glue catalog
     #[arg(long, value_name = "WAREHOUSE")]
     from_warehouse: Option<String>,
     /// Where the credential is traded for a token, if not at that catalog
@@ -32,6 +34,51 @@ pub struct SourceFlags {
     /// The OAuth scope to ask for
     #[arg(long, env = "ICERAFT_SOURCE_SCOPE", default_value = "catalog", value_name = "SCOPE")]
     source_scope: String,
+    /// Sign requests with your AWS keys, for a service such as glue, s3tables or execute-api
+    #[arg(long, env = "ICERAFT_SOURCE_SIGV4", value_name = "SERVICE")]
+    source_sigv4: Option<String>,
+    /// The region, for SigV4 and Glue [default: from the AWS environment]
+    #[arg(long, env = "ICERAFT_SOURCE_REGION", value_name = "REGION")]
+    source_region: Option<String>,
+    /// Where Glue is, unless at its usual address
+    #[arg(long, env = "ICERAFT_SOURCE_ENDPOINT", value_name = "URL")]
+    source_endpoint: Option<String>,
+}
+
+pub enum Origin {
+    Rest(Box<Catalog<Source>>),
+    Glue(Glue),
+}
+
+impl Origin {
+    /// Signs in, and lists all that the source holds.
+    pub async fn open(flags: &SourceFlags) -> Result<(Origin, Inventory)> {
+        if flags.from.eq_ignore_ascii_case("glue") {
+            let (endpoint, region) = (flags.source_endpoint.as_deref(), flags.source_region.as_deref());
+            let read = Glue::read(endpoint, region, flags.from_warehouse.as_deref()).await;
+            let (glue, inventory) = read.context("cannot read the source")?;
+            return Ok((Origin::Glue(glue), inventory));
+        }
+        ensure!(flags.source_endpoint.is_none(), "--source-endpoint is only for --from glue");
+        let catalog = connect(flags).await?;
+        let inventory = catalog.inventory(&[Kind::Table, Kind::View]).await.context("cannot read the source")?;
+        Ok((Origin::Rest(Box::new(catalog)), inventory))
+    }
+
+    pub async fn namespace(&self, levels: &[String]) -> Result<Value> {
+        match self {
+            Origin::Glue(glue) => Ok(glue.namespace(levels)),
+            // A level that the source only implies is not found there, and has no properties.
+            Origin::Rest(rest) => Ok(found(rest.api.fetch(&rest.namespace_path(levels)?).await)?.unwrap_or_default()),
+        }
+    }
+
+    pub async fn load(&self, object: &Object) -> Result<Loaded> {
+        match self {
+            Origin::Glue(glue) => glue.load(object),
+            Origin::Rest(rest) => rest.load(object).await,
+        }
+    }
 }
 
 pub struct Source {
@@ -44,6 +91,7 @@ enum SignIn {
     Anonymous,
     Token(SecretString),
     Credential(OAuth),
+    SigV4(AwsSigner),
 }
 
 struct OAuth {
@@ -91,6 +139,7 @@ impl Fetch for Source {
         match &self.sign_in {
             SignIn::Anonymous => transport::call(self.http.get(url.as_str())).await,
             SignIn::Token(token) => transport::call(signed(token)).await,
+            SignIn::SigV4(signer) => transport::call(signer.sign(self.http.get(url.as_str())).await?).await,
             SignIn::Credential(oauth) => {
                 let token = oauth.token(&self.http, None).await?;
                 match transport::call(signed(&token)).await {
@@ -104,10 +153,16 @@ impl Fetch for Source {
     }
 }
 
-pub async fn connect(flags: &SourceFlags) -> Result<Catalog<Source>> {
+async fn connect(flags: &SourceFlags) -> Result<Catalog<Source>> {
     let uri = base_url("--from", &flags.from)?;
     let sign_in = match (secrets::read("ICERAFT_SOURCE_TOKEN")?, secrets::read("ICERAFT_SOURCE_CREDENTIAL")?) {
-        (None, None) => SignIn::Anonymous,
+        (None, None) => match &flags.source_sigv4 {
+            Some(service) => SignIn::SigV4(AwsSigner::new(service, flags.source_region.as_deref()).await?),
+            None => SignIn::Anonymous,
+        },
+        _ if flags.source_sigv4.is_some() => {
+            bail!("--source-sigv4 cannot be used with ICERAFT_SOURCE_TOKEN or ICERAFT_SOURCE_CREDENTIAL")
+        }
         (Some(token), None) => SignIn::Token(token),
         (None, Some(credential)) => {
             let url = match &flags.source_oauth_url {

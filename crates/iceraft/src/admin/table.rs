@@ -13,7 +13,7 @@ use super::options::Options;
 use super::output::{Output, items, note, spell, table};
 use super::target::{self, InWarehouse, Target};
 use super::transport::segment;
-use super::{filter, import, read_only, rollback};
+use super::{check, filter, import, read_only, rollback};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -35,6 +35,19 @@ pub enum Command {
         #[arg(long, value_name = "ID", allow_negative_numbers = true)]
         snapshot: i64,
     },
+    /// Check that the store has every file of the current snapshot, for one table or all
+    Check(check::CheckFlags),
+    /// Make a table of a metadata file
+    Register {
+        #[command(flatten)]
+        target: Target,
+        /// The file
+        #[arg(long, value_name = "URL")]
+        metadata_location: String,
+        /// If the table exists, point it at this file
+        #[arg(long)]
+        overwrite: bool,
+    },
     /// List the dropped tables that can be restored
     Dropped(InWarehouse),
     /// Bring back a dropped table
@@ -51,7 +64,7 @@ pub enum Command {
     },
     /// List the current metadata file of every table and view
     Export(InWarehouse),
-    /// Register the namespaces, tables and views of another Iceberg REST catalog, which is left unchanged
+    /// Register the namespaces, tables and views of another Iceberg REST catalog or of AWS Glue, which is left unchanged
     Import(import::ImportFlags),
     /// Show or change the further folders that a table reads files from, as after add_files
     ReadOnly(read_only::ReadOnly),
@@ -68,6 +81,16 @@ pub async fn run(options: &Options, command: Command) -> Result<()> {
         Command::List { within, namespace } => list(&Catalog::own(client, &within)?, output, namespace).await,
         Command::History(target) => history(&client.get(&target.table_path()?).await?["metadata"], output),
         Command::Rollback { target, snapshot } => rollback::run(&client, output, &target.table_path()?, snapshot).await,
+        Command::Check(flags) => check::run(client, output, flags).await,
+        Command::Register { target, metadata_location, overwrite } => {
+            let (namespace, name) = target.namespace_path_and_table()?;
+            let body = json!({"name": name, "metadata-location": metadata_location, "overwrite": overwrite});
+            let registered = client.post(&format!("{namespace}/register"), body).await?;
+            output.object(&json!({
+                "table_uuid": registered["metadata"]["table-uuid"],
+                "metadata_location": registered["metadata-location"],
+            }))
+        }
         Command::Dropped(within) => {
             let reply = client.get(&format!("{}/dropped", within.admin_path()?)).await?;
             output.list(&reply, "dropped", &["table_uuid", "namespace", "name", "dropped_at"])

@@ -78,6 +78,11 @@ impl Target {
         self.inner_path()
     }
 
+    pub fn namespace_path_and_table(&self) -> Result<(String, &str)> {
+        let table = self.table.as_deref().context("this command needs --namespace and --table")?;
+        Ok((self.own_namespace_path()?, table))
+    }
+
     pub fn table_path(&self) -> Result<String> {
         ensure!(self.table.is_some(), "this command needs --namespace and --table");
         self.inner_path()

@@ -28,6 +28,7 @@ pub const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remov
 struct Refusal {
     status: StatusCode,
     message: String,
+    is_throttled: bool,
 }
 
 impl Refusal {
@@ -35,12 +36,16 @@ impl Refusal {
         let body: Value = serde_json::from_slice(body).unwrap_or_default();
         // OAuth's errors are flat. Other bodies are left out, since a proxy's page may quote our request.
         let message = body["error"]["message"].as_str().or(body["error"].as_str());
+        // After its first line, AWS quotes the signed request with its session token.
+        let of_aws = || body["message"].as_str().or(body["Message"].as_str())?.lines().next();
+        let message = message.or_else(of_aws).or(body["__type"].as_str());
         let message = message.unwrap_or(if status.is_redirection() {
             "the server answered with a redirect, which is not followed: give the final URL"
         } else {
             "the server gave no reason"
         });
-        Self { status, message: neutral(&message.chars().take(MAX_MESSAGE_CHARS).collect::<String>()) }
+        let is_throttled = body["__type"].as_str().is_some_and(|kind| kind.ends_with("ThrottlingException"));
+        Self { status, is_throttled, message: neutral(&message.chars().take(MAX_MESSAGE_CHARS).collect::<String>()) }
     }
 }
 
@@ -55,6 +60,11 @@ impl std::error::Error for Refusal {}
 /// The status with which the server refused, if it did.
 pub fn status(error: &anyhow::Error) -> Option<u16> {
     error.downcast_ref::<Refusal>().map(|refusal| refusal.status.as_u16())
+}
+
+/// Whether a service of AWS has asked for fewer calls.
+pub fn is_throttled(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.is_throttled)
 }
 
 /// Whether an election or a restart can explain the error.

@@ -1,5 +1,6 @@
 //! The handlers of the admin and governance API. Their requests and replies are the types of `iceraft-api`.
 
+pub mod check;
 pub mod cluster;
 pub mod events;
 pub mod governance;

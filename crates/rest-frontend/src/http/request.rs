@@ -13,6 +13,8 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 
+use super::separator::Separator;
+
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 pub struct Request {
@@ -21,6 +23,7 @@ pub struct Request {
     pub id: String,
     pub peer: IpAddr,
     pub deadline: Instant,
+    pub separator: Separator,
     /// The values of the route's `{...}` segments.
     pub params: Vec<(&'static str, String)>,
 }
@@ -42,10 +45,6 @@ pub fn path_params(template: &'static str, path: &str) -> Result<Vec<(&'static s
     Ok(params)
 }
 
-pub fn split_levels(text: &str) -> Vec<String> {
-    text.split('\u{1f}').map(String::from).collect()
-}
-
 pub fn request_id(head: &Parts) -> String {
     let sane = |id: &&str| {
         (1..=128).contains(&id.len()) && id.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
@@ -56,9 +55,9 @@ pub fn request_id(head: &Parts) -> String {
 
 impl Request {
     /// Without its body and its path's parameters, which are read later.
-    pub fn new(head: Parts, deadline: Instant) -> Self {
+    pub fn new(head: Parts, deadline: Instant, separator: Separator) -> Self {
         let peer = head.extensions.get().copied().unwrap_or(IpAddr::from([0; 4]));
-        Self { id: request_id(&head), head, body: Bytes::new(), peer, deadline, params: Vec::new() }
+        Self { id: request_id(&head), head, body: Bytes::new(), peer, deadline, separator, params: Vec::new() }
     }
 
     pub fn maybe_param(&self, name: &str) -> Option<&str> {
@@ -70,7 +69,7 @@ impl Request {
     }
 
     pub fn namespace(&self) -> Vec<String> {
-        split_levels(self.param("namespace"))
+        self.separator.split(self.param("namespace"))
     }
 
     /// The table, view or function in the path.

@@ -27,9 +27,13 @@ pub async fn get(txn: Arc<Txn>, Call { app, request, .. }: Call) -> Result<Reply
     if client.plans_on_server {
         defaults["scan-planning-mode"] = "server".into();
     }
+    let mut overrides = json!({"prefix": format!("ws/{}", txn.warehouse_name())});
+    if let Some(separator) = request.separator.advertised() {
+        overrides["namespace-separator"] = separator.into();
+    }
     Ok(Reply::json(&json!({
         "defaults": defaults,
-        "overrides": {"prefix": format!("ws/{}", txn.warehouse_name())},
+        "overrides": overrides,
         "endpoints": app.endpoints,
         "idempotency-key-lifetime": IDEMPOTENCY_KEY_LIFETIME,
     })))

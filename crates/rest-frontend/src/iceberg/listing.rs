@@ -11,11 +11,11 @@ use percent_encoding::percent_decode_str;
 use serde_json::json;
 
 use crate::call::Call;
-use crate::http::{Reply, Request, json_string, split_levels};
+use crate::http::{Reply, Request, Separator, json_string};
 
 pub async fn namespaces(txn: WarehouseTxn, Call { request, .. }: Call) -> Result<Reply> {
     let parent = match request.nonempty_query("parent") {
-        Some(text) => Some(parent_named(&txn, &text).await?),
+        Some(text) => Some(parent_named(&txn, &text, request.separator).await?),
         None => None,
     };
     let page = namespaces::list(&txn, parent.as_ref(), paging(&request)?).await?;
@@ -24,13 +24,13 @@ pub async fn namespaces(txn: WarehouseTxn, Call { request, .. }: Call) -> Result
 }
 
 /// Some releases of PyIceberg encode the levels twice, so that reading is tried when the plain one finds nothing.
-async fn parent_named(txn: &WarehouseTxn, text: &str) -> Result<ResolvedNamespace> {
-    let refusal = match txn.namespace(Action::ListNamespaces, &split_levels(text)).await {
+async fn parent_named(txn: &WarehouseTxn, text: &str, separator: Separator) -> Result<ResolvedNamespace> {
+    let refusal = match txn.namespace(Action::ListNamespaces, &separator.split(text)).await {
         Err(error) if error.is_refusal() => error,
         result => return result,
     };
     let Ok(Cow::Owned(decoded)) = percent_decode_str(text).decode_utf8() else { return Err(refusal) };
-    match txn.namespace(Action::ListNamespaces, &split_levels(&decoded)).await {
+    match txn.namespace(Action::ListNamespaces, &separator.split(&decoded)).await {
         Err(error) if error.is_refusal() => Err(refusal),
         result => result,
     }

@@ -1,6 +1,6 @@
 //! Scan planning.
 
-use iceraft_catalog::access::{PlanPage, Scan};
+use iceraft_catalog::access::{Late, PlanPage, Scan};
 use iceraft_catalog::{Result, WarehouseTxn};
 use iceraft_policy::Action;
 use iceraft_scan::Page;
@@ -58,13 +58,18 @@ pub async fn tasks(txn: WarehouseTxn, call: Call) -> Result<Reply> {
     }
     let scan = open(&txn, &call.request).await?;
     let Fetch { plan_task } = call.request.json()?;
-    Ok(page_reply(&call, None, scan.further_page(&plan_task).await?))
+    // These two follow a page that names another to the end, and neither repeats a POST that got 503.
+    let follows_pages = call.request.is_from_pyiceberg() || call.request.is_from_java();
+    let late = if follows_pages { Late::NameTheRest } else { Late::Refuse };
+    Ok(page_reply(&call, None, scan.further_page(&plan_task, late).await?))
 }
 
 fn page_reply(call: &Call, status: Option<&'static str>, planned: PlanPage) -> Reply {
     let PlanPage { plan_id, mut page, plan_tasks, storage } = planned;
     if call.request.is_from_pyiceberg() {
         page.omit_null_partition_values();
+    } else {
+        page.clear_dropped_partition_values();
     }
     let storage_credentials = storage.map(|access| ClientAccess::new(call, access).credentials).unwrap_or_default();
     Reply::json(&Answer { status, plan_id, page, plan_tasks, storage_credentials })

@@ -28,10 +28,10 @@ pub struct ClientAccess {
 }
 
 /// Relative to the catalog's URI, as clients resolve it.
-fn endpoint(access: &StorageAccess, call: &str) -> String {
-    let namespace = encode_segment(&access.table.namespace.join("\u{1f}"));
+fn endpoint(call: &Call, access: &StorageAccess, operation: &str) -> String {
+    let namespace = encode_segment(&access.table.namespace.join(&call.request.separator.character().to_string()));
     let table = encode_segment(&access.table.name);
-    format!("v1/ws/{}/namespaces/{namespace}/tables/{table}/{call}", access.table.warehouse)
+    format!("v1/ws/{}/namespaces/{namespace}/tables/{table}/{operation}", access.table.warehouse)
 }
 
 /// The address by which this client has reached the frontends, since it may not reach `--public-url`. What a header
@@ -66,8 +66,8 @@ impl ClientAccess {
             }
             Method::Signatures => {
                 shown.set("s3.remote-signing-enabled", "true");
-                shown.set("s3.signer.endpoint", endpoint(&access, "sign"));
-                shown.set("signer.endpoint", endpoint(&access, "sign"));
+                shown.set("s3.signer.endpoint", endpoint(call, &access, "sign"));
+                shown.set("signer.endpoint", endpoint(call, &access, "sign"));
                 // PyIceberg can sign only through this FileIO.
                 shown.set("s3.signer", "S3V4RestSigner");
                 shown.set("py-io-impl", "pyiceberg.io.fsspec.FsspecFileIO");
@@ -94,7 +94,7 @@ impl ClientAccess {
             Provider::S3 | Provider::File => "client.refresh-credentials-endpoint",
         };
         let query = access.staged.as_ref().map(|label| format!("?staged={label}")).unwrap_or_default();
-        config.insert(renewal.to_owned(), endpoint(access, "credentials") + &query);
+        config.insert(renewal.to_owned(), endpoint(call, access, "credentials") + &query);
         if self.credentials.is_empty() || expires_at_ms < self.expires_at_ms {
             self.expires_at_ms = expires_at_ms;
         }

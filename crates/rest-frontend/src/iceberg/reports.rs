@@ -30,7 +30,7 @@ const COMMIT_COUNTERS: &[&str] = &[
 #[serde(rename_all = "kebab-case")]
 struct Report {
     report_type: String,
-    metrics: HashMap<String, Metric>,
+    metrics: HashMap<String, serde_json::Value>,
 }
 
 #[derive(Deserialize)]
@@ -51,12 +51,14 @@ pub async fn report(txn: WarehouseTxn, call: Call) -> Result<Reply> {
         _ => return Err(bad_request!("report-type must be scan-report or commit-report")),
     };
     metrics::counter!("iceraft_reports_total", "type" => kind).increment(1);
+    // Java ignores a metric of a shape that it does not know.
+    let find = |name: &str| Metric::deserialize(metrics.get(name)?).ok();
     for name in counters {
-        if let Some(value) = metrics.get(*name).and_then(|metric| u64::try_from(metric.value?).ok()) {
+        if let Some(value) = find(name).and_then(|metric| u64::try_from(metric.value?).ok()) {
             metrics::counter!("iceraft_report_counter_total", "type" => kind, "metric" => *name).increment(value);
         }
     }
-    if let Some(seconds) = metrics.get(timer).and_then(Metric::seconds) {
+    if let Some(seconds) = find(timer).as_ref().and_then(Metric::seconds) {
         metrics::histogram!("iceraft_report_seconds", "type" => kind).record(seconds);
     }
     Ok(Reply::no_content())

@@ -78,7 +78,7 @@ pub async fn commit_view(txn: WarehouseTxn, call: Call) -> Result<Reply> {
 fn agreed_identifier(call: &Call, in_body: Option<&Identifier>) -> Result<Identifier> {
     let in_path = call.request.identifier();
     match in_body {
-        Some(other) if *other != in_path => {
+        Some(other) if !in_path.is_spelled_by(other) => {
             Err(bad_request!("identifier: the body names {other}, and the path {in_path}"))
         }
         _ => Ok(in_path),

@@ -4,7 +4,7 @@ use iceraft_api as api;
 use iceraft_api::openapi::Shape;
 
 use super::route::{Route, open_route, route};
-use crate::admin::{cluster, events, governance, identity, jobs, policies, stores, warehouses};
+use crate::admin::{check, cluster, events, governance, identity, jobs, policies, stores, warehouses};
 use crate::console;
 
 #[rustfmt::skip]
@@ -90,6 +90,10 @@ pub fn governance() -> Vec<Route> {
             .described(Shape::default().takes::<api::ReadOnlyLocations>().gives::<api::ReadOnlyLocations>()),
         route("deleteReadOnlyLocations", "DELETE /v1/{prefix}/namespaces/{namespace}/tables/{table}/read-only-locations", governance::delete_read_only)
             .described(Shape::default()),
+        route("checkTable", "GET /v1/{prefix}/namespaces/{namespace}/tables/{table}/check", check::files)
+            .described(Shape::default().query(&["metadata-location", "pageToken"]).gives::<api::TableCheck>()),
+        route("listMetadataFiles", "GET /v1/{prefix}/namespaces/{namespace}/tables/{table}/metadata-files", check::metadata_files)
+            .described(Shape::default().gives::<api::MetadataFiles>()),
         route("listWaitingRestrictions", "GET /v1/{prefix}/waiting-restrictions", governance::list_waiting)
             .described(Shape::default().gives::<api::WaitingList>()),
         route("deleteNamespaceWaitingRestrictions", "DELETE /v1/{prefix}/namespaces/{namespace}/waiting-restrictions", governance::delete_waiting)

@@ -129,13 +129,13 @@ impl Fixture {
     /// Every page as JSON. Each cursor goes through its serialised form.
     pub async fn pages(&self, request: Value) -> Vec<Value> {
         let table = self.table();
-        let mut cursors = vec![self.resolve(request).unwrap()];
-        let mut pages = Vec::new();
-        while let Some(cursor) = cursors.pop() {
+        let first = self.planner.plan(&table, &self.resolve(request).unwrap()).await.unwrap();
+        let mut pages = vec![serde_json::to_value(&first).unwrap()];
+        for cursor in first.next {
             let cursor: Cursor = serde_json::from_slice(&serde_json::to_vec(&cursor).unwrap()).unwrap();
             let page = self.planner.page(&table, &cursor).await.unwrap();
-            pages.push(serde_json::from_slice(&serde_json::to_vec(&page).unwrap()).unwrap());
-            cursors.extend(page.next);
+            assert!(page.next.is_empty());
+            pages.push(serde_json::to_value(&page).unwrap());
         }
         pages
     }

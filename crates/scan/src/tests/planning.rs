@@ -119,7 +119,7 @@ async fn manifests_outside_the_table_are_refused_even_when_cached() {
     assert_eq!(fixture.paths(json!({})).await, ["a"]);
     let stranger = Table { locations: vec![Location::parse("file:///elsewhere").unwrap()], ..fixture.table() };
     let page = fixture.planner.page(&stranger, &fixture.resolve(json!({})).unwrap()).await;
-    assert!(matches!(page, Err(PlanError::Corrupt(_))));
+    assert!(matches!(page, Err(PlanError::Outside(_))));
 }
 
 #[tokio::test]

@@ -20,4 +20,4 @@ pub use client::{ErrorBody, S3Client, may_pass_later};
 pub(crate) use client::{has_dot_segment, read_xml};
 pub(crate) use list::Listing;
 pub use own_keys::OwnKeys;
-pub use settings::Settings;
+pub use settings::{Settings, aws_domain, configured_region};

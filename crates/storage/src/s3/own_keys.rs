@@ -36,7 +36,7 @@ struct Current {
 }
 
 impl OwnKeys {
-    pub(crate) fn new(region: &str, credentials: Option<&config::Credentials>) -> Self {
+    pub fn new(region: &str, credentials: Option<&config::Credentials>) -> Self {
         let given = match credentials {
             Some(config::Credentials::S3 { access_key_id, secret_access_key, session_token }) => {
                 let token = session_token.as_ref().map(|token| token.expose_secret().to_owned());

@@ -38,7 +38,7 @@ impl Settings {
     pub(crate) async fn resolve(config: &StoreConfig) -> Result<Self, StoreError> {
         let region = match config.region.clone() {
             Some(region) => region,
-            None => local_region().await,
+            None => configured_region().await.unwrap_or_else(|| DEFAULT_REGION.to_owned()),
         };
         if region.is_empty() || !region.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) {
             return Err(StoreError::Refused(format!("{region:?} is not the name of a region")));
@@ -111,14 +111,14 @@ impl Settings {
 }
 
 /// The SDK's own chain is not used, since it ends by asking the instance metadata service.
-async fn local_region() -> String {
+pub async fn configured_region() -> Option<String> {
     let chain = RegionProviderChain::first_try(EnvironmentVariableRegionProvider::new())
         .or_else(ProfileFileRegionProvider::new());
-    chain.region().await.map_or_else(|| DEFAULT_REGION.to_owned(), |region| region.to_string())
+    chain.region().await.map(|region| region.to_string())
 }
 
 /// The domain of the region's partition, such as `amazonaws.eu`. The SDK tells it only as part of an endpoint.
-async fn aws_domain(region: &str) -> String {
+pub async fn aws_domain(region: &str) -> String {
     let resolved = async {
         let params = Params::builder().region(region).build().ok()?;
         let endpoint = DefaultResolver::new().resolve_endpoint(&params).await.ok()?;

@@ -151,6 +151,20 @@ impl Store {
         self.run("head", 0, self.backend(path.provider()).size(path)).await
     }
 
+    /// The first of [`ObjectPath::readings`] that exists, or else the last, which is not looked for.
+    pub async fn pick(&self, mut readings: Vec<ObjectPath>) -> Result<Option<ObjectPath>, StoreError> {
+        let last = readings.pop();
+        for path in readings {
+            match self.size(&path).await {
+                Ok(_) => return Ok(Some(path)),
+                Err(error @ StoreError::Unavailable(_)) => return Err(error),
+                // Some stores refuse such a key, rather than say that it is not there.
+                Err(_) => {}
+            }
+        }
+        Ok(last)
+    }
+
     /// The object is opened on the first poll. Only the opening has a time limit.
     pub fn reader(&self, path: &ObjectPath) -> ByteStream {
         let (store, path) = (self.clone(), path.clone());

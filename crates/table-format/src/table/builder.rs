@@ -3,6 +3,8 @@
 use std::mem::replace;
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
+
 use super::TableMetadata;
 use super::history::History;
 use super::list::Rendered;
@@ -24,6 +26,9 @@ impl Builder {
     /// The resulting table, and whether it differs from the given one. An empty table is being created.
     pub(super) fn run(table: TableMetadata, updates: &[Update], now_ms: i64) -> Result<(TableMetadata, bool), Error> {
         let creating = table.schemas.count() == 0;
+        let changes_layout = updates.iter().any(Update::is_layout);
+        // A table that was registered in that state must still be able to change.
+        let was_loadable = changes_layout && table.check_former_layouts().is_ok();
         let mut builder =
             Builder { table, history: History::default(), last_schema: None, last_spec: None, last_order: None };
         let mut changed = false;
@@ -39,9 +44,12 @@ impl Builder {
                 table.specs.add(PartitionSpec::first(Vec::new()));
             }
         }
-        if updates.iter().any(Update::is_layout) {
+        if changes_layout {
             table.supply_unsorted_order();
             table.check_layout()?;
+        }
+        if was_loadable {
+            table.check_former_layouts()?;
         }
         // Frontends' clocks differ, and readers refuse a table that was last updated long before its logs end.
         let logged = table.snapshot_log.values().next_back().map_or(now_ms, |entry| entry.timestamp_ms);
@@ -126,6 +134,9 @@ impl Builder {
             Update::AddEncryptionKey(key) => {
                 let id = key.key_id.as_str();
                 check_key("an encryption key", id)?;
+                let text = &key.encrypted_key_metadata;
+                let is_base64 = BASE64_STANDARD.decode(text).or_else(|_| BASE64_STANDARD_NO_PAD.decode(text)).is_ok();
+                ensure!(is_base64, "encrypted-key-metadata must be in base64");
                 let is_new = !table.encryption_keys.contains_key(id);
                 if is_new {
                     Arc::make_mut(&mut table.encryption_keys).insert(Arc::from(id), Rendered::shared(key.clone()));

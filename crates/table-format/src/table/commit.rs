@@ -25,16 +25,19 @@ pub struct TableCommit {
 #[serde(expecting = "a commit request")]
 struct Body {
     identifier: Option<Identifier>,
-    requirements: Vec<RawJson>,
-    updates: Vec<RawJson>,
+    requirements: Option<Vec<RawJson>>,
+    updates: Option<Vec<RawJson>>,
 }
 
 impl TryFrom<Body> for TableCommit {
     type Error = Error;
 
     fn try_from(body: Body) -> Result<TableCommit, Error> {
-        let requirements = parse_tagged("requirements", "type", &body.requirements, Requirement::read)?;
-        let updates = parse_tagged("updates", "action", &body.updates, Update::read)?;
+        // Either may be absent, as for Java's server. A body with neither is some other request.
+        ensure!(body.requirements.is_some() || body.updates.is_some(), "missing field `updates`");
+        let requirements =
+            parse_tagged("requirements", "type", &body.requirements.unwrap_or_default(), Requirement::read)?;
+        let updates = parse_tagged("updates", "action", &body.updates.unwrap_or_default(), Update::read)?;
         ensure!(
             updates.iter().filter(|update| update.is_layout()).count() <= MAX_LAYOUT_UPDATES,
             "updates: more than {MAX_LAYOUT_UPDATES} are about schemas, specs and sort orders"

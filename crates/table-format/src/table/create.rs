@@ -7,9 +7,10 @@ use uuid::Uuid;
 
 use super::{DEFAULT_FORMAT_VERSION, TableMetadata, supported_version};
 use crate::error::invalid;
+use crate::json::check_token_lengths;
 use crate::json_object::json_object;
-use crate::properties::{Properties, check_for_table, integer};
-use crate::{Error, Name, PartitionSpec, Schema, SortOrder};
+use crate::properties::{check_for_table, integer};
+use crate::{Error, LooseBool, LooseProperties, Name, PartitionSpec, Schema, SortOrder, source_column};
 
 /// Engines show these as properties, but they are derived from the metadata.
 const RESERVED_PROPERTIES: [&str; 9] = [
@@ -31,8 +32,8 @@ json_object! {
         required schema: Schema = "schema",
         optional partition_spec: PartitionSpec = "partition-spec",
         optional write_order: SortOrder = "write-order",
-        defaulted stage_create: bool = "stage-create",
-        defaulted properties: Properties = "properties",
+        defaulted stage_create: LooseBool = "stage-create",
+        defaulted properties: LooseProperties = "properties",
     }
 }
 
@@ -44,7 +45,7 @@ impl TableMetadata {
         uuid: Uuid,
         now_ms: i64,
     ) -> Result<TableMetadata, Error> {
-        let version = integer(&request.properties, "format-version")?.map(supported_version).transpose()?;
+        let version = integer(&request.properties.0, "format-version")?.map(supported_version).transpose()?;
         let mut table =
             TableMetadata::empty(version.unwrap_or(DEFAULT_FORMAT_VERSION), uuid, location.trim_end_matches('/'));
         table.core.last_updated_ms = now_ms;
@@ -61,17 +62,20 @@ impl TableMetadata {
         table.core.default_sort_order_id =
             table.add_first_order(order, &ids).map_err(|error| error.at("write-order"))?;
 
-        let mut properties = request.properties.clone();
+        table.check_former_layouts()?;
+
+        let mut properties = request.properties.0.clone();
         check_for_table(&properties)?;
         properties.retain(|name, _| !RESERVED_PROPERTIES.contains(&name.as_str()));
         properties.entry("write.parquet.compression-codec".to_owned()).or_insert_with(|| "zstd".to_owned());
         table.properties = Arc::new(properties);
+        check_token_lengths(&table.render())?;
         Ok(table)
     }
 
     fn add_first_spec(&mut self, mut spec: PartitionSpec, ids: &HashMap<i32, i32>) -> Result<i32, Error> {
         for field in &mut spec.fields {
-            field.source_id = renumbered(field.source_id, ids)?;
+            field.source_id = Some(renumbered(source_column::take(field.source_id, &mut field.unknown)?, ids)?);
             field.field_id = None;
         }
         self.add_spec(&spec)
@@ -79,7 +83,7 @@ impl TableMetadata {
 
     fn add_first_order(&mut self, mut order: SortOrder, ids: &HashMap<i32, i32>) -> Result<i32, Error> {
         for field in &mut order.fields {
-            field.source_id = renumbered(field.source_id, ids)?;
+            field.source_id = Some(renumbered(source_column::take(field.source_id, &mut field.unknown)?, ids)?);
         }
         self.add_sort_order(&order)
     }

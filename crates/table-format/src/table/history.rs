@@ -54,6 +54,11 @@ impl History {
         let (id, number, version) = (snapshot.id(), snapshot.sequence_number(), table.core.format_version);
         ensure!(id != NO_SNAPSHOT, "Snapshot id {NO_SNAPSHOT} is reserved");
         ensure!(!self.listed(table, id), "Snapshot already exists for id: {id}");
+        ensure!(snapshot.timestamp_ms() >= 0, "timestamp-ms cannot be negative");
+        ensure!(
+            snapshot.first_row_id().is_none() || snapshot.added_rows().is_some(),
+            "A snapshot that has first-row-id needs added-rows"
+        );
         if let Some(operation) = snapshot.operation() {
             ensure!(OPERATIONS.contains(&operation), "Unknown snapshot operation {operation:?}");
         }

@@ -10,11 +10,12 @@ use crate::columns::Columns;
 use crate::error::ensure;
 use crate::ids::next_id;
 use crate::sort::UNSORTED_ID;
-use crate::{Error, PartitionSpec, Schema, SortOrder, Transform};
+use crate::{Error, PartitionField, PartitionSpec, Schema, SortOrder, Transform, source_column};
 
 impl TableMetadata {
     pub(super) fn add_schema(&mut self, schema: &Schema) -> Result<i32, Error> {
-        let columns = schema.validate()?;
+        let schema = &schema.admitted()?;
+        let columns = Columns::of(schema)?;
         columns.check_version(self.core.format_version)?;
         if let Some(equal) = self.schemas.values().find(|old| old.same_as(schema)) {
             return Ok(equal.schema_id);
@@ -27,7 +28,10 @@ impl TableMetadata {
 
     pub(super) fn add_spec(&mut self, spec: &PartitionSpec) -> Result<i32, Error> {
         let mut spec = spec.clone();
-        spec.fields.iter().try_for_each(|field| field.transform.check_known())?;
+        for field in &mut spec.fields {
+            field.transform.check_known()?;
+            field.source_id = Some(source_column::take(field.source_id, &mut field.unknown)?);
+        }
         self.number_partition_fields(&mut spec);
         spec.check_against(&self.current_columns()?)?;
         if let Some(equal) = self.specs.values().find(|old| old.same_as(&spec)) {
@@ -51,7 +55,7 @@ impl TableMetadata {
         if spec.fields.iter().all(|field| field.field_id.is_some()) {
             return;
         }
-        let mut known: HashMap<(i32, Transform), i32> = HashMap::new();
+        let mut known: HashMap<(Option<i32>, Transform), i32> = HashMap::new();
         for field in self.specs.values().flat_map(|old| &old.fields) {
             known.extend(field.field_id.map(|id| ((field.source_id, field.transform.clone()), id)));
         }
@@ -66,7 +70,11 @@ impl TableMetadata {
     }
 
     pub(super) fn add_sort_order(&mut self, order: &SortOrder) -> Result<i32, Error> {
-        order.fields.iter().try_for_each(|field| field.transform.check_known())?;
+        let mut order = order.clone();
+        for field in &mut order.fields {
+            field.transform.check_known()?;
+            field.source_id = Some(source_column::take(field.source_id, &mut field.unknown)?);
+        }
         order.check_against(&self.current_columns()?)?;
         if let Some(equal) = self.sort_orders.values().find(|old| old.fields == order.fields) {
             return Ok(equal.order_id);
@@ -76,7 +84,7 @@ impl TableMetadata {
         } else {
             next_id(self.sort_orders.values().map(|old| old.order_id), UNSORTED_ID + 1)?
         };
-        self.sort_orders.add(SortOrder { order_id, ..order.clone() });
+        self.sort_orders.add(SortOrder { order_id, ..order });
         Ok(order_id)
     }
 
@@ -121,6 +129,32 @@ impl TableMetadata {
         let columns = Columns::of(schema)?;
         spec.check_against(&columns)?;
         order.check_against(&columns)
+    }
+
+    /// Java binds every spec and order to the current schema, and cannot load the table if one clashes with it.
+    pub(super) fn check_former_layouts(&self) -> Result<(), Error> {
+        let columns = self.current_columns()?;
+        for spec in self.specs.values() {
+            spec.check_no_clash(&columns).map_err(|error| error.at(format!("partition spec {}", spec.spec_id)))?;
+        }
+        let mut meanings: HashMap<Option<i32>, &PartitionField> = HashMap::new();
+        for field in self.specs.values().flat_map(|spec| &spec.fields) {
+            let earlier = meanings.entry(field.field_id).or_insert(field);
+            let has_void = earlier.transform == Transform::Void || field.transform == Transform::Void;
+            ensure!(
+                earlier.source_id == field.source_id && (has_void || earlier.transform == field.transform),
+                "Conflicting partition fields: {} and {} have one id, so Java could not read the table",
+                earlier.name,
+                field.name
+            );
+            if field.transform != Transform::Void {
+                *earlier = field;
+            }
+        }
+        for order in self.sort_orders.values() {
+            order.check_no_clash(&columns).map_err(|error| error.at(format!("sort order {}", order.order_id)))?;
+        }
+        Ok(())
     }
 
     /// A table that is being created has no columns until its first schema is added.

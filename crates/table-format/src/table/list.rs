@@ -34,6 +34,23 @@ pub(super) type ByName<T> = Arc<BTreeMap<Arc<str>, Arc<Rendered<T>>>>;
 pub(super) trait Record: Clone + Serialize + DeserializeOwned {
     /// The number that it is looked up by.
     fn lookup_id(&self) -> i64;
+
+    fn decode(json: &[u8]) -> Result<Rendered<Self>, Error> {
+        Rendered::from_json(json)
+    }
+}
+
+impl Record for Schema {
+    fn lookup_id(&self) -> i64 {
+        self.schema_id.into()
+    }
+
+    /// The first release stored defaults as they were sent, also in spellings that Java refuses.
+    fn decode(json: &[u8]) -> Result<Rendered<Self>, Error> {
+        let mut value: Schema = parse_json(json)?;
+        value.respell_defaults();
+        Ok(Rendered { json: to_json(&value).into_boxed_slice(), value })
+    }
 }
 
 macro_rules! looked_up_by {
@@ -50,7 +67,6 @@ macro_rules! looked_up_by {
 }
 
 looked_up_by!(
-    Schema.schema_id,
     PartitionSpec.spec_id,
     SortOrder.order_id,
     SnapshotLogEntry.snapshot_id,
@@ -75,7 +91,7 @@ impl<T: Record> Item for Rendered<T> {
     }
 
     fn decode(json: &[u8]) -> Result<Self, Error> {
-        Rendered::from_json(json)
+        T::decode(json)
     }
 }
 

@@ -16,13 +16,21 @@ use crate::partition::FIRST_PARTITION_ID;
 use crate::properties::check_key;
 use crate::snapshot::{MAIN, NO_SNAPSHOT};
 use crate::sort::UNSORTED_ID;
-use crate::{Error, PartitionField, PartitionSpec, Schema, Snapshot, SnapshotRef, SortOrder};
+use crate::{Error, PartitionField, PartitionSpec, Schema, Snapshot, SnapshotRef, SortOrder, source_column};
 
 impl TableMetadata {
     pub fn parse(bytes: &[u8]) -> Result<TableMetadata, Error> {
+        TableMetadata::parse_adopting(bytes, Uuid::nil())
+    }
+
+    /// A file of format 1 need not have a UUID, and then gets `spare_uuid`.
+    pub fn parse_adopting(bytes: &[u8], spare_uuid: Uuid) -> Result<TableMetadata, Error> {
         let mut file = Object::parse(bytes)?;
         let version = supported_version(file.required("format-version")?)?;
-        let uuid: Uuid = file.required("table-uuid")?;
+        let uuid: Uuid = match version {
+            1 => file.optional("table-uuid")?.unwrap_or(spare_uuid),
+            _ => file.required("table-uuid")?,
+        };
         let location: String = file.required("location")?;
         let mut table = TableMetadata::empty(version, uuid, &location);
         table.core.last_updated_ms = file.required("last-updated-ms")?;
@@ -49,17 +57,19 @@ impl TableMetadata {
     }
 
     fn read_schemas(&mut self, file: &mut Object<'_>) -> Result<(), Error> {
-        let only: Option<Schema> = file.optional("schema")?;
+        let only = file.optional::<Schema>("schema");
         let current: Option<i32> = file.optional("current-schema-id")?;
-        let (schemas, current) = match (file.optional::<Vec<Schema>>("schemas")?, only) {
+        let (mut schemas, current) = match (file.optional::<Vec<Schema>>("schemas")?, only) {
             (Some(schemas), _) => (schemas, current.ok_or_else(|| missing("current-schema-id"))?),
-            (None, Some(only)) if self.core.format_version == 1 => {
+            (None, only) if self.core.format_version == 1 => {
+                let only = only?.ok_or_else(|| missing("schemas"))?;
                 let id = only.schema_id;
                 (vec![only], id)
             }
             (None, _) => return Err(missing("schemas")),
         };
-        for (index, schema) in schemas.iter().enumerate() {
+        for (index, schema) in schemas.iter_mut().enumerate() {
+            schema.respell_defaults();
             schema.validate().map_err(|error| error.at(format!("schemas[{index}]")))?;
         }
         self.core.current_schema_id = current;
@@ -70,13 +80,17 @@ impl TableMetadata {
 
     fn read_specs(&mut self, file: &mut Object<'_>) -> Result<(), Error> {
         let v1 = self.core.format_version == 1;
-        let only: Option<Vec<PartitionField>> = file.optional("partition-spec")?;
+        let only = file.optional::<Vec<PartitionField>>("partition-spec");
         let default: Option<i32> = file.optional("default-spec-id")?;
         let (mut specs, default) = match (file.optional::<Vec<PartitionSpec>>("partition-specs")?, only) {
             (Some(specs), _) => (specs, default.ok_or_else(|| missing("default-spec-id"))?),
-            (None, Some(fields)) if v1 => (vec![PartitionSpec::first(fields)], 0),
+            (None, only) if v1 => (vec![PartitionSpec::first(only?.ok_or_else(|| missing("partition-specs"))?)], 0),
             (None, _) => return Err(missing("partition-specs")),
         };
+        for field in specs.iter_mut().flat_map(|spec| &mut spec.fields) {
+            source_column::read(&field.transform, &mut field.source_id, &mut field.unknown)
+                .map_err(|error| error.at("partition-specs"))?;
+        }
         specs.iter_mut().for_each(PartitionSpec::number_by_position);
         self.core.last_partition_id = match file.optional::<i32>("last-partition-id")? {
             Some(id) => id,
@@ -92,7 +106,11 @@ impl TableMetadata {
     fn read_sort_orders(&mut self, file: &mut Object<'_>) -> Result<(), Error> {
         let default: Option<i32> = file.optional("default-sort-order-id")?;
         match file.optional::<Vec<SortOrder>>("sort-orders")? {
-            Some(orders) => {
+            Some(mut orders) => {
+                for field in orders.iter_mut().flat_map(|order| &mut order.fields) {
+                    source_column::read(&field.transform, &mut field.source_id, &mut field.unknown)
+                        .map_err(|error| error.at("sort-orders"))?;
+                }
                 self.core.default_sort_order_id = default.ok_or_else(|| missing("default-sort-order-id"))?;
                 self.sort_orders = List::of(orders);
             }

@@ -73,8 +73,8 @@ impl Update {
                 ensure!(!location.is_empty(), "location cannot be empty");
                 Self::SetLocation(location.to_owned())
             }
-            "set-properties" => Self::SetProperties(object.required("updates")?),
-            "remove-properties" => Self::RemoveProperties(object.required("removals")?),
+            "set-properties" => Self::SetProperties(object.required_or_formerly("updates", "updated")?),
+            "remove-properties" => Self::RemoveProperties(object.required_or_formerly("removals", "removed")?),
             "set-statistics" => {
                 let file: StatisticsFile = object.required("statistics")?;
                 let repeated: Option<i64> = object.optional("snapshot-id")?;

@@ -37,7 +37,7 @@ impl Builder {
     }
 
     pub(super) fn add_schema(&mut self, schema: &Schema) -> Result<(), Error> {
-        schema.validate()?;
+        let schema = &schema.admitted()?;
         let schemas = &mut self.view.schemas;
         let equal = schemas.iter().find(|old| old.same_as(schema)).map(|old| old.schema_id);
         self.last_schema = equal;
@@ -55,6 +55,10 @@ impl Builder {
         ensure!(known, "Cannot add version with unknown schema: {schema_id}");
         ensure!(!version.representations.is_empty(), "Cannot add a version without representations");
         version.dialects()?;
+        ensure!(
+            version.default_namespace.iter().all(|level| !level.contains('\0')),
+            "default-namespace cannot hold a NUL"
+        );
         let version = ViewVersion { schema_id, ..version.clone() };
         let versions = &mut self.view.versions;
         let equal = versions.iter().find(|old| old.same_as(&version)).map(|old| old.version_id);

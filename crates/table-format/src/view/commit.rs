@@ -27,19 +27,21 @@ pub struct ViewCommit {
 struct Body {
     identifier: Option<Identifier>,
     requirements: Option<Vec<RawJson>>,
-    updates: Vec<RawJson>,
+    updates: Option<Vec<RawJson>>,
 }
 
 impl TryFrom<Body> for ViewCommit {
     type Error = Error;
 
     fn try_from(body: Body) -> Result<ViewCommit, Error> {
-        ensure!(body.updates.len() <= MAX_LAYOUT_UPDATES, "updates: there are more than {MAX_LAYOUT_UPDATES}");
+        ensure!(body.requirements.is_some() || body.updates.is_some(), "missing field `updates`");
+        let updates = body.updates.unwrap_or_default();
+        ensure!(updates.len() <= MAX_LAYOUT_UPDATES, "updates: there are more than {MAX_LAYOUT_UPDATES}");
         let requirements = body.requirements.unwrap_or_default();
         Ok(ViewCommit {
             identifier: body.identifier,
             required_uuids: parse_tagged("requirements", "type", &requirements, read_requirement)?,
-            updates: parse_tagged("updates", "action", &body.updates, Update::read)?,
+            updates: parse_tagged("updates", "action", &updates, Update::read)?,
         })
     }
 }
@@ -102,8 +104,8 @@ impl Update {
             "add-view-version" => Self::AddVersion(object.required("view-version")?),
             "set-current-view-version" => Self::SetCurrentVersion(object.required("view-version-id")?),
             "set-location" => Self::SetLocation(object.required("location")?),
-            "set-properties" => Self::SetProperties(object.required("updates")?),
-            "remove-properties" => Self::RemoveProperties(object.required("removals")?),
+            "set-properties" => Self::SetProperties(object.required_or_formerly("updates", "updated")?),
+            "remove-properties" => Self::RemoveProperties(object.required_or_formerly("removals", "removed")?),
             _ => return Err(invalid!("Unknown update action for a view")),
         })
     }

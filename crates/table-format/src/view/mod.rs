@@ -12,9 +12,9 @@ use self::builder::Builder;
 pub use self::commit::ViewCommit;
 use self::document::{Document, FORMAT_VERSION};
 pub use self::document::{ViewRepresentation, ViewVersion};
-use crate::json::{parse_json, to_json};
+use crate::json::{check_token_lengths, parse_json, to_json};
 use crate::json_object::json_object;
-use crate::properties::Properties;
+use crate::loose::LooseProperties;
 use crate::{Error, Name, Schema, Unknown};
 
 const FIRST_VERSION_ID: i32 = 1;
@@ -25,7 +25,7 @@ json_object! {
         optional location: String = "location",
         required schema: Schema = "schema",
         required view_version: ViewVersion = "view-version",
-        defaulted properties: Properties = "properties",
+        defaulted properties: LooseProperties = "properties",
     }
 }
 
@@ -34,8 +34,15 @@ pub struct ViewMetadata(Document);
 
 impl ViewMetadata {
     pub fn parse(bytes: &[u8]) -> Result<ViewMetadata, Error> {
-        let document: Document = parse_json(bytes)?;
-        document.validate()?;
+        let view = ViewMetadata::from_stored(bytes)?;
+        view.0.validate()?;
+        Ok(view)
+    }
+
+    /// Reads what [`ViewMetadata::render`] wrote, in this release or in one that had other rules.
+    pub fn from_stored(bytes: &[u8]) -> Result<ViewMetadata, Error> {
+        let mut document: Document = parse_json(bytes)?;
+        document.schemas.iter_mut().for_each(Schema::respell_defaults);
         Ok(ViewMetadata(document))
     }
 
@@ -45,7 +52,7 @@ impl ViewMetadata {
             uuid,
             format_version: FORMAT_VERSION,
             location: location.to_owned(),
-            properties: request.properties.clone(),
+            properties: request.properties.0.clone(),
             schemas: Vec::new(),
             current_version_id: 0,
             versions: Vec::new(),
@@ -56,7 +63,9 @@ impl ViewMetadata {
         let version = ViewVersion { version_id: FIRST_VERSION_ID, schema_id: 0, ..request.view_version.clone() };
         builder.add_version(&version).map_err(|error| error.at("view-version"))?;
         builder.set_current_version(FIRST_VERSION_ID, now_ms)?;
-        builder.finish().map(ViewMetadata)
+        let view = ViewMetadata(builder.finish()?);
+        check_token_lengths(&view.render())?;
+        Ok(view)
     }
 
     pub fn render(&self) -> Vec<u8> {

@@ -1,0 +1,157 @@
+//! The column metrics of one file, packed: they are most of a manifest, and a plan looks at few of them.
+//!
+//! Each column has a byte that says which metrics it has, then its counts, then its bounds, each after its length.
+
+/// In the order in which they are packed.
+#[derive(Clone, Copy)]
+pub(crate) enum Count {
+    Size,
+    Values,
+    Nulls,
+    Nans,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Bound {
+    Lower,
+    Upper,
+}
+
+const COUNTS: usize = 4;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct ColumnMetrics<'a> {
+    counts: [Option<i64>; COUNTS],
+    bounds: [Option<&'a [u8]>; 2],
+}
+
+impl<'a> ColumnMetrics<'a> {
+    pub fn count(&self, which: Count) -> Option<i64> {
+        self.counts[which as usize]
+    }
+
+    pub fn bound(&self, which: Bound) -> Option<&'a [u8]> {
+        self.bounds[which as usize]
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Metrics {
+    /// Each column's id, ascending, and where it starts in `packed`.
+    index: Box<[(i32, u32)]>,
+    packed: Box<[u8]>,
+}
+
+impl Metrics {
+    pub fn column(&self, id: i32) -> Option<ColumnMetrics<'_>> {
+        let position = self.index.binary_search_by_key(&id, |(id, _)| *id).ok()?;
+        let (present, mut rest) = self.packed[self.index[position].1 as usize..].split_first()?;
+        let mut column = ColumnMetrics::default();
+        let has = |bit: usize| present & (1 << bit) != 0;
+        for bit in (0..COUNTS).filter(|bit| has(*bit)) {
+            column.counts[bit] = Some(unpack(&mut rest)? as i64);
+        }
+        for bit in (0..column.bounds.len()).filter(|bit| has(COUNTS + bit)) {
+            let length = unpack(&mut rest)? as usize;
+            column.bounds[bit] = Some(rest.split_off(..length)?);
+        }
+        Some(column)
+    }
+
+    pub fn weight(&self) -> usize {
+        size_of_val(&*self.index) + self.packed.len()
+    }
+}
+
+/// Gathers the metrics that a manifest has in six maps.
+#[derive(Default)]
+pub(crate) struct MetricsBuilder<'a> {
+    /// By ascending id.
+    columns: Vec<(i32, ColumnMetrics<'a>)>,
+    /// Where the last column was found. Maps mostly list their columns in order.
+    last: usize,
+}
+
+impl<'a> MetricsBuilder<'a> {
+    pub fn columns(&self) -> usize {
+        self.columns.len()
+    }
+
+    /// Some writers give a negative count for one that they do not know.
+    pub fn set_count(&mut self, id: i32, which: Count, count: Option<i64>) {
+        self.column(id).counts[which as usize] = count.filter(|count| *count >= 0);
+    }
+
+    pub fn set_bound(&mut self, id: i32, which: Bound, bound: Option<&'a [u8]>) {
+        self.column(id).bounds[which as usize] = bound;
+    }
+
+    fn column(&mut self, id: i32) -> &mut ColumnMetrics<'a> {
+        let is_next = self.columns.get(self.last + 1).is_some_and(|(next, _)| *next == id);
+        let found = if is_next { Ok(self.last + 1) } else { self.columns.binary_search_by_key(&id, |(id, _)| *id) };
+        self.last = found.unwrap_or_else(|position| {
+            self.columns.insert(position, (id, ColumnMetrics::default()));
+            position
+        });
+        &mut self.columns[self.last].1
+    }
+
+    /// Leaves the builder empty, for the next file.
+    pub fn finish(&mut self, packed: &mut Vec<u8>) -> Metrics {
+        packed.clear();
+        let mut index = Vec::with_capacity(self.columns.len());
+        for (id, column) in self.columns.drain(..) {
+            let start = packed.len();
+            index.push((id, start as u32));
+            packed.push(0);
+            for (bit, count) in column.counts.iter().enumerate() {
+                let Some(count) = count else { continue };
+                packed[start] |= 1 << bit;
+                pack(packed, *count as u64);
+            }
+            for (bit, bound) in column.bounds.iter().enumerate() {
+                let Some(bound) = bound else { continue };
+                packed[start] |= 1 << (COUNTS + bit);
+                pack(packed, bound.len() as u64);
+                packed.extend_from_slice(bound);
+            }
+        }
+        Metrics { index: index.into(), packed: packed.as_slice().into() }
+    }
+}
+
+/// Seven bits to a byte, the lowest first. The top bit says that more follow.
+fn pack(out: &mut Vec<u8>, mut number: u64) {
+    while number >= 0x80 {
+        out.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    out.push(number as u8);
+}
+
+fn unpack(rest: &mut &[u8]) -> Option<u64> {
+    let length = rest.iter().position(|byte| byte & 0x80 == 0)? + 1;
+    Some(rest.split_off(..length)?.iter().rev().fold(0, |number, byte| number << 7 | u64::from(byte & 0x7f)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn metrics_given_in_any_order_are_found_by_column() {
+        let long = [7; 300];
+        let mut builder = MetricsBuilder::default();
+        builder.set_count(9, Count::Values, Some(i64::MAX));
+        builder.set_count(2, Count::Values, Some(128));
+        builder.set_count(2, Count::Nans, Some(-1));
+        builder.set_bound(9, Bound::Upper, Some(&long));
+        builder.set_bound(5, Bound::Lower, Some(&[]));
+        let metrics = builder.finish(&mut Vec::new());
+        let column = |values, bounds| Some(ColumnMetrics { counts: [None, values, None, None], bounds });
+        assert_eq!(metrics.column(2), column(Some(128), [None, None]));
+        assert_eq!(metrics.column(5), column(None, [Some(&[]), None]));
+        assert_eq!(metrics.column(9), column(Some(i64::MAX), [None, Some(&long)]));
+        assert_eq!(metrics.column(3), None);
+    }
+}
