@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from pyiceberg.table import Table as IcebergTable
 
+from e2e.field import plans
 from harness import Admin, Minio, Reply, Table, User, Warehouse, pyiceberg_catalog
 from harness.commits import Json
 from harness.policies import allow, put_policy
@@ -50,10 +51,7 @@ class Reader:
         return self.table.post("/plan", {name.replace("_", "-"): value for name, value in fields.items()})
 
     def pages(self, **fields: object) -> list[Json]:
-        pages = [self.plan(**fields).ok()]
-        for page in pages:
-            pages += [self.table.post("/tasks", {"plan-task": task}).ok() for task in page.get("plan-tasks", [])]
-        return pages
+        return plans.pages(self.table, **fields)
 
     def files(self, **fields: object) -> list[str]:
         return [task["data-file"]["file-path"] for page in self.pages(**fields) for task in page["file-scan-tasks"]]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from e2e.field.plans import fetch
 from e2e.spec.synthetic import SyntheticTable
 from harness import commits
 
@@ -21,13 +22,10 @@ def stem(file):
 
 
 def pages(tables, first):
-    """A plan's first reply and all that it leads to, asking each of `tables` in turn."""
-    frontends, pending = cycle(tables), list(first.get("plan-tasks", []))
+    """A plan's first reply and the page of each of its plan tasks, asking each of `tables` in turn."""
     yield first
-    while pending:
-        page = next(frontends).post("/tasks", {"plan-task": pending.pop()}).ok()
-        pending += page.get("plan-tasks", [])
-        yield page
+    for table, task in zip(cycle(tables), first.get("plan-tasks", [])):
+        yield fetch(table, task)
 
 
 def numbers(replies):
