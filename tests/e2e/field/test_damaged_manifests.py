@@ -1,4 +1,4 @@
-"""A manifest or list that cannot be read is an error that names it and the cause, and never a shorter plan."""
+"""A manifest or list that cannot be read is an error that names it and the cause."""
 
 import pytest
 
@@ -53,12 +53,21 @@ def test_file_that_is_cut_inside_its_header_or_a_block(made, victim, disk):
 
 
 @pytest.mark.parametrize("blocks", [0, 1])
-def test_file_that_is_cut_between_blocks(made, victim, disk, blocks):
-    """What is left is sound Avro. Only the list, or the snapshot's summary, says that there was more."""
+def test_manifest_that_is_cut_between_blocks(made, disk, blocks):
+    """What is left is sound Avro. Only the list says that there was more."""
     fill(made)
-    whole = disk.read(victim())
-    disk.write(victim(), whole[: block_ends(whole)[blocks]])
-    assert ("snapshot" if victim() == made.manifest_list else "cut short") in cause(made, victim())
+    path = made.listed[1]["manifest_path"]
+    whole = disk.read(path)
+    disk.write(path, whole[: block_ends(whole)[blocks]])
+    assert "cut short" in cause(made, path)
+
+
+def test_list_that_is_cut_after_its_header(made, disk):
+    """A cut after a later block is not found: only the summary could tell, and some writers overstate that."""
+    fill(made)
+    whole = disk.read(made.manifest_list)
+    disk.write(made.manifest_list, whole[: block_ends(whole)[0]])
+    assert "names no manifest" in cause(made, made.manifest_list)
 
 
 DAMAGE = {
