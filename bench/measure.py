@@ -3,7 +3,7 @@
 import json
 import os
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -68,6 +68,11 @@ def peak_mib(pids: Sequence[int]) -> float:
 
 
 def drive(system: System, workload: str, **flags: object) -> Run:
+    return drive_beside(lambda: None, system, workload, **flags)
+
+
+def drive_beside(other_work: Callable[[], object], system: System, workload: str, **flags: object) -> Run:
+    """`other_work` is called once the driver has made its tables and begins to measure."""
     options = [word for name, value in flags.items() for word in (f"--{name}", str(value))]
     command = [os.environ["BENCH_DRIVER"], workload, system.url, "--warehouse", system.warehouse, *options]
     env = {"BENCH_KEY": f"{system.key.id}:{system.key.secret}"} if system.key else {}
@@ -76,6 +81,8 @@ def drive(system: System, workload: str, **flags: object) -> Run:
         for result in driver.stdout or ():
             if not result.startswith("{"):
                 marks.append({role: cpu_seconds(pids) for role, pids in system.processes.items()})
+            if result.startswith("started"):
+                other_work()
     if driver.returncode:
         raise SystemExit(f"{workload} on {system.name} failed")
     spent = {role: marks[1][role] - marks[0][role] for role in system.processes}
