@@ -203,6 +203,8 @@ public class Oracle {
 
   private static JsonNode describe(Table table, DataFile file, List<DeleteFile> deletes) throws IOException {
     ObjectNode task = describe(table, file);
+    // Statistics of no column say as much as none.
+    task.remove(STATISTICS.stream().filter(name -> task.path(name).path("keys").isEmpty()).toList());
     ObjectNode byPath = task.putObject("deletes");
     for (DeleteFile delete : deletes) {
       byPath.set(delete.location(), describe(table, delete).remove(STATISTICS));

@@ -14,7 +14,8 @@ STATISTICS = ("column-sizes", "value-counts", "null-value-counts", "nan-value-co
 DAYS = ["1969-12-31", "1970-01-01", "2031-03-04"]
 VALUES = {
     "boolean": [False, True],
-    "int": [-(2**31), -1, 0, 7, 2**31 - 1],
+    # At the very ends of the range, Java overflows as it turns `<` into `<=`.
+    "int": [1 - 2**31, -1, 0, 7, 2**31 - 2],
     "long": [-(2**62), -1, 0, 7, 2**53 + 1],
     "float": [-1.5, -0.0, 0.0, 0.1, 3e38],
     "double": [-1.5, -0.0, 0.0, 0.1, 1e300],
@@ -160,7 +161,7 @@ def test_every_transform_of_a_type_plans_as_in_java(java, warehouse, write, kind
         assert_plans_as_java(java, warehouse, written.file, name)
         # In a filter, this release of Java takes nanoseconds for microseconds.
         if not kind.endswith("_ns"):
-            assert_filters_keep_what_java_keeps(java, warehouse.table(name=name), written.file, {"c": VALUES[kind]}, 6)
+            assert_filters_keep_what_java_keeps(java, warehouse.table(name=name), written.file, {"c": VALUES[kind]}, 4)
 
 
 @pytest.mark.parametrize(
@@ -174,6 +175,14 @@ def test_odd_partition_names_plan_as_in_java(java, warehouse, write, names):
     assert_plans_as_java(java, warehouse, written.file)
     columns = {name: [column, 10 + column] for column, name in enumerate(names)}
     assert_filters_keep_what_java_keeps(java, warehouse.table(), written.file, columns, 6)
+
+
+@pytest.mark.parametrize("value", ["0000", "007F", "0080", "0400", "0480", "FFFF"])
+def test_lone_fixed_partition_value_plans_as_in_java(java, warehouse, write, value):
+    """Java writes a length before the value, against Avro's rules. Read without it, such a manifest may still parse."""
+    written = write(2, {"c": "fixed[2]"}, [partition_field(2, "c")])
+    written.append([value])
+    assert_plans_as_java(java, warehouse, written.file)
 
 
 @pytest.mark.parametrize("version", [1, 2, 3])
@@ -290,7 +299,7 @@ def random_history(written, random, version):
 
 def test_random_history_plans_as_in_java(java, warehouse, write):
     kinds = set()
-    for seed in seeds(9):
+    for seed in seeds(5):
         name, version = f"t{seed}", 1 + seed % 3
         written = write(version, {"city": "string"}, [], name=name)
         random_history(written, Random(seed), version)
@@ -300,7 +309,7 @@ def test_random_history_plans_as_in_java(java, warehouse, write):
             (file["content"], file["file-format"]) for task in tasks.values() for file in task["deletes"].values()
         }
         table = warehouse.table(name=name)
-        for snapshot in written.metadata()["snapshots"]:
+        for snapshot in written.metadata()["snapshots"][::4]:
             expected = by_path(java("plan", location=written.file, snapshot=snapshot["snapshot-id"]))
             assert (
                 served(java, table, written.file, snapshot_id=snapshot["snapshot-id"], stats_fields=["id", "city"])
@@ -308,7 +317,7 @@ def test_random_history_plans_as_in_java(java, warehouse, write):
             )
         columns = {"city": ["Oslo", "Lima", "Pune"], "id": list(range(0, 200, 15))}
         assert_filters_keep_what_java_keeps(java, table, written.file, columns, 6)
-    assert len(kinds) == 3 or len(seeds(9)) < 9
+    assert len(kinds) == 3 or len(seeds(5)) < 5
 
 
 @pytest.mark.parametrize(

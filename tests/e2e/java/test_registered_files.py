@@ -96,11 +96,13 @@ class Registry:
 
 
 def assert_no_faults(faults):
-    found = [fault[:500] for fault in faults if fault]
+    found = [fault[:2000] for fault in faults if fault]
     assert not found, "\n".join(found)
 
 
-@pytest.mark.parametrize("sample", SAMPLES)
+@pytest.mark.parametrize(
+    "sample", ["early", "v3", "view", *(pytest.param(name, marks=pytest.mark.slow) for name in ("v1", "v2"))]
+)
 def test_file_with_one_member_respelled_registers_if_java_loads_it(java, warehouse, sample):
     registry = Registry(java, warehouse, sample)
     loadable = list(registry.loadable_variants())

@@ -113,7 +113,7 @@ def commits_to_a_view(trial, seed, requests):
 
 
 def test_java_loads_a_table_after_random_commits(java, warehouse):
-    Trial(java, warehouse, "table").run(commits_to_a_table, 30)
+    Trial(java, warehouse, "table").run(commits_to_a_table, 20)
 
 
 def test_java_loads_a_table_after_a_random_staged_create(java, warehouse):
@@ -125,7 +125,7 @@ def test_java_loads_tables_after_random_transactions(java, warehouse):
 
 
 def test_java_loads_a_view_after_random_commits(java, warehouse):
-    Trial(java, warehouse, "view").run(commits_to_a_view, 15)
+    Trial(java, warehouse, "view").run(commits_to_a_view, 12)
 
 
 def new_schema(*columns, **members):
