@@ -228,6 +228,7 @@ def test_lost_files_are_found_among_thousands(made, cli, disk):
     assert problems(check_one(cli, made.table)) == [(path, "missing") for path in lost]
 
 
+@pytest.mark.slow
 def test_failing_store_leaves_a_table_unchecked_and_not_broken(make_standalone, minio):
     with StoreProxy(minio) as proxy:
         server = make_standalone(None, minio=minio, flags=proxy.flags)
