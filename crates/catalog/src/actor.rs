@@ -87,7 +87,7 @@ impl Actor {
         }
     }
 
-    pub(crate) fn tenant(&self) -> &str {
+    pub fn tenant(&self) -> &str {
         match self {
             Self::System => DEFAULT_TENANT,
             Self::Person(person) => &person.tenant,

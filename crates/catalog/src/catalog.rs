@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
 use iceraft_auth::Sealer;
 use iceraft_data_filter::FilteredPlanner;
 use iceraft_scan::Planner;
@@ -15,8 +14,9 @@ use tokio::time::Instant;
 use crate::config::Config;
 use crate::connection::{Connection, Connections};
 use crate::error::{Error, Result};
+use crate::event_tail::EventTail;
 use crate::ids::StoreId;
-use crate::metadata::{MetadataCache, TableLocks};
+use crate::metadata::{MetadataCache, TableLocks, VisibleCache};
 use crate::time::Clock;
 
 const READINESS_TIMEOUT: Duration = Duration::from_secs(2);
@@ -27,6 +27,8 @@ pub struct Catalog {
     pub(crate) connections: Connections,
     pub(crate) sealer: Sealer,
     pub(crate) metadata: MetadataCache,
+    pub(crate) visible: VisibleCache,
+    pub(crate) event_tail: EventTail,
     pub(crate) table_locks: TableLocks,
     pub(crate) planner: Planner,
     pub(crate) filtered_planner: FilteredPlanner,
@@ -46,12 +48,15 @@ impl Catalog {
         sealer: Sealer,
         clock: Arc<dyn Clock>,
     ) -> Arc<Self> {
-        let planner = Planner::new(config.cache_bytes as usize / 4);
+        let sixteenth = config.cache_bytes / 16;
+        let planner = Planner::new(7 * sixteenth);
         // Half the cores at most, so that commits are never crowded out.
         let copiers = std::thread::available_parallelism().map_or(1, |cores| cores.get() / 2).clamp(1, 4);
         Arc::new(Self {
-            state: State::start(leader, config.cache_bytes / 4),
-            metadata: MetadataCache::new(config.cache_bytes / 2),
+            state: State::start(leader, 2 * sixteenth),
+            metadata: MetadataCache::new(6 * sixteenth),
+            visible: VisibleCache::new(sixteenth),
+            event_tail: EventTail::default(),
             table_locks: TableLocks::default(),
             filtered_planner: FilteredPlanner::new(planner.clone(), copiers),
             planner,
@@ -88,11 +93,6 @@ impl Catalog {
         self.clock.now_ms()
     }
 
-    pub fn report_cache_sizes(&self) {
-        metrics::gauge!("iceraft_cache_bytes", "cache" => "records").set(self.state.cached_bytes() as f64);
-        metrics::gauge!("iceraft_cache_bytes", "cache" => "metadata").set(self.metadata.bytes() as f64);
-    }
-
     /// `None` if the store has been deleted.
     pub(crate) async fn find_store(&self, reader: &Reader, id: &StoreId) -> Result<Option<Arc<Connection>>> {
         self.connections.find(reader, &self.sealer, id).await
@@ -109,7 +109,7 @@ impl Catalog {
             guards: reader.guards(),
             change,
             trace_id: "job",
-            contest: Bytes::new(),
+            tables: Vec::new(),
             deadline: reader.deadline(),
         };
         self.state.submit(submission).await.outcome?;

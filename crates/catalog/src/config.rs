@@ -11,7 +11,7 @@ pub struct Config {
     pub storage: Option<StorageRoot>,
     pub undrop_retention: Duration,
     /// For records, table metadata and manifests together.
-    pub cache_bytes: u64,
+    pub cache_bytes: usize,
     /// No user may have this access key id.
     pub root_access_key: Option<String>,
     pub federation: Option<Federation>,

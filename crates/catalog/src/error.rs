@@ -145,6 +145,12 @@ impl From<SignError> for Error {
     }
 }
 
+impl From<Exhausted> for Error {
+    fn from(cause: Exhausted) -> Self {
+        Self::State(cause.into())
+    }
+}
+
 impl From<NoLeader> for Error {
     fn from(error: NoLeader) -> Self {
         Self::State(error.into())

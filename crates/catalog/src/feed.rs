@@ -1,14 +1,12 @@
 //! Reading the change feed. Events are written by the command that makes the change, so none is lost or doubled.
 
 use iceraft_api as api;
-use iceraft_proto::system_keys::{self, EVENTS};
-use iceraft_proto::{Event, EventBatch, Housekeeping};
-use iceraft_state_client::{Reader, Stored};
+use iceraft_proto::{Event, Housekeeping};
+use iceraft_state_client::Reader;
 
 use crate::authorize::TenantAdmin;
 use crate::error::{Error, Result};
 use crate::identity::lookup;
-use crate::limits::DEFAULT_PAGE_SIZE;
 use crate::time::rfc3339;
 
 /// The revision after which only new events come.
@@ -26,32 +24,23 @@ pub async fn has_moved_past(admin: &TenantAdmin, revision: u64) -> Result<bool> 
 pub async fn page(admin: &TenantAdmin, after: Option<u64>, warehouse: Option<&str>) -> Result<api::EventPage> {
     let reader = &admin.reader;
     let tenant = lookup::tenant(admin, admin.actor.tenant()).await?;
-    let start = system_keys::numbered(EVENTS, after.unwrap_or(0), &[]);
-    let page = reader.list_unguarded(EVENTS, &start, DEFAULT_PAGE_SIZE).await?;
-    let next = match page.records.last() {
-        Some(last) if page.more => last.version,
-        _ => now(admin),
-    };
-    // After the page, so that nothing can have expired unseen in between.
+    let run = admin.catalog.event_tail.after(reader, after.unwrap_or(0)).await?;
     if let Some(after) = after {
-        require_nothing_missed(reader, after).await?;
+        require_nothing_missed(reader, &run.kept, after)?;
     }
-
     let mut events = Vec::new();
-    for record in page.records {
-        for bytes in EventBatch::read(record.value)?.events {
-            let event = Event::read(bytes)?;
-            let is_own = event.tenant == tenant.name && record.version > tenant.created_after;
+    for batch in &run.batches {
+        for event in &batch.events {
+            let is_own = event.tenant == tenant.name && batch.revision > tenant.created_after;
             if (is_own || admin.actor.is_catalog_admin()) && warehouse.is_none_or(|only| only == event.warehouse) {
-                events.push(shown(record.version, event)?);
+                events.push(shown(batch.revision, event.clone())?);
             }
         }
     }
-    Ok(api::EventPage { events, next, more: page.more })
+    Ok(api::EventPage { events, next: run.through, more: run.more })
 }
 
-async fn require_nothing_missed(reader: &Reader, after: u64) -> Result<()> {
-    let kept = reader.list_all_unguarded::<Housekeeping>(system_keys::HOUSEKEEPING).await?.pop().unwrap_or_default();
+fn require_nothing_missed(reader: &Reader, kept: &Housekeeping, after: u64) -> Result<()> {
     let gap = kept.breaks.iter().find(|gap| gap.last_revision < after && after < gap.first_revision);
     let reason = if after < kept.expired_event {
         format!("Events up to revision {} are no longer kept", kept.expired_event)

@@ -24,6 +24,7 @@ mod config;
 mod connection;
 mod error;
 mod event;
+mod event_tail;
 pub mod feed;
 pub mod governance;
 pub mod identity;
@@ -49,7 +50,7 @@ pub use actor::Actor;
 pub use authorize::{
     CatalogAdmin, Entity, FilterAdmin, NewName, ResolvedNamespace, TenantAdmin, WarehouseAdmin, WarehouseTxn,
 };
-pub use blocking::may_block;
+pub use blocking::{json_weight, may_block};
 pub use catalog::Catalog;
 pub use config::{Config, Federation, StorageRoot};
 pub use error::{Error, Result};

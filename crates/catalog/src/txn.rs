@@ -77,7 +77,7 @@ impl Txn {
             guards,
             change,
             trace_id: &self.origin.request_id,
-            contest: Bytes::new(),
+            tables: Vec::new(),
             deadline: self.reader.deadline(),
         };
         Ok(self.catalog.state.submit(submission).await.outcome?)

@@ -7,11 +7,11 @@ use bytes::Bytes;
 use iceraft_proto::catalog_client::CatalogClient;
 use iceraft_proto::{
     BackupBytes, BarrierRequest, Changes, ReadReply, ReadRequest, Route, StatusReply, StatusRequest, SubmitReply,
-    SubmitRequest,
+    SubmitRequest, TurnReply, TurnRequest,
 };
 use tokio::time::{Instant, sleep, timeout_at};
 use tonic::transport::Channel;
-use tonic::{Response, Status, Streaming};
+use tonic::{Code, Response, Status, Streaming};
 
 use crate::discovery::{Discovery, ROUND_INTERVAL};
 use crate::{Address, Links, Tls, describe, random_id};
@@ -33,6 +33,12 @@ pub enum Submitted {
     Declined(String),
     /// The command may be applied, now or later. Even a node that refused it may have appended it first.
     Unknown(NoLeader),
+}
+
+/// It ends when this is dropped, if its command has not ended it.
+pub struct Turn {
+    pub reply: TurnReply,
+    _held: Streaming<TurnReply>,
 }
 
 pub struct Client {
@@ -72,8 +78,8 @@ impl Client {
     }
 
     /// Sends the same command to one leader after another. The state machine answers a repeat from its stored outcome.
-    pub async fn submit(&self, command: Bytes, trace_id: &str, contest: Bytes, deadline: Instant) -> Submitted {
-        let request = SubmitRequest { route: None, command, trace_id: trace_id.into(), contest, frontend_id: self.id };
+    pub async fn submit(&self, command: Bytes, trace_id: &str, tables: Vec<Bytes>, deadline: Instant) -> Submitted {
+        let request = SubmitRequest { route: None, command, trace_id: trace_id.into(), tables, frontend_id: self.id };
         let mut sent = false;
         let call = self.call(&self.bulk, deadline, |mut node, route| {
             let (request, is_resend) = (SubmitRequest { route, ..request.clone() }, std::mem::replace(&mut sent, true));
@@ -90,6 +96,19 @@ impl Client {
             Err(error) if sent => Submitted::Unknown(error),
             Err(error) => Submitted::NotSent(error),
         }
+    }
+
+    /// Waits for this frontend's turn at some tables. It is only advice, so any failure gives `None` at once.
+    pub async fn turn(&self, request: TurnRequest, deadline: Instant) -> Option<Turn> {
+        let call = self.call(&self.quick, deadline, |mut node, route| {
+            let request = TurnRequest { route, frontend_id: self.id, ..request.clone() };
+            let ask = async move {
+                let mut held = node.turn(request).await.ok()?.into_inner();
+                Some(Turn { reply: held.message().await.ok()??, _held: held })
+            };
+            async { Ok(Response::new(ask.await)) }
+        });
+        call.await.ok()?
     }
 
     pub async fn status(&self, request: StatusRequest, deadline: Instant) -> Result<StatusReply, NoLeader> {
@@ -125,6 +144,11 @@ impl Client {
                         biased;
                         reply = send(links.catalog(&leader.address), Some(leader.route)) => match reply {
                             Ok(reply) => return Some(reply.into_inner()),
+                            // The message is too large, and will be so again.
+                            Err(status) if status.code() == Code::OutOfRange => {
+                                cause = Some((leader.address, Some(describe(&status))));
+                                return None;
+                            }
                             Err(status) => cause = Some((leader.address, Some(describe(&status)))),
                         },
                         _ = leaders.changed() => continue,

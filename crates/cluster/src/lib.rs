@@ -9,7 +9,7 @@ mod secret;
 mod tls;
 
 pub use address::Address;
-pub use client::{Client, NoLeader, Submitted};
+pub use client::{Client, NoLeader, Submitted, Turn};
 pub use links::{Links, describe};
 pub use secret::{Secrets, random_id};
 pub use tls::Tls;

@@ -9,6 +9,7 @@ use arrow::datatypes::Int64Type;
 use arrow::row::{RowConverter, SortField};
 use iceberg::metadata_columns::{RESERVED_FIELD_ID_DELETE_FILE_PATH as PATH, RESERVED_FIELD_ID_DELETE_FILE_POS as POS};
 use iceberg::spec::{DataContentType, DataFileFormat, PrimitiveType};
+use iceraft_memory::{Charge, budget};
 use iceraft_scan::{Column, Entry, PlannedFile, Table};
 use roaring::RoaringTreemap;
 
@@ -23,12 +24,12 @@ const VECTOR_MAGIC: &[u8] = &[0xD1, 0xD3, 0x39, 0x64];
 const KEY_OVERHEAD_BYTES: usize = 48;
 const ODD_DELETES: FilterError = FilterError::Unenforceable("the table has deletes that cannot be applied");
 
-#[derive(Default)]
 pub(crate) struct Deletes {
     positions: RoaringTreemap,
     /// By the ids of their fields.
     equalities: BTreeMap<Vec<i32>, Keys>,
     key_bytes: usize,
+    charge: Charge,
 }
 
 struct Keys {
@@ -39,7 +40,12 @@ struct Keys {
 
 impl Deletes {
     pub async fn load(table: &Table, file: &PlannedFile) -> Result<Deletes, FilterError> {
-        let mut deletes = Deletes::default();
+        let mut deletes = Deletes {
+            positions: RoaringTreemap::new(),
+            equalities: BTreeMap::new(),
+            key_bytes: 0,
+            charge: budget().nothing(),
+        };
         for delete in &file.deletes {
             let entry: &Entry = &delete.entry;
             match (entry.content, entry.format) {
@@ -104,6 +110,7 @@ impl Deletes {
                     "the table has too many equality deletes, and needs compacting",
                 ));
             }
+            self.charge.grow_to(self.key_bytes).await?;
         }
         Ok(())
     }

@@ -55,6 +55,18 @@ impl From<StoreError> for FilterError {
     }
 }
 
+impl From<Exhausted> for FilterError {
+    fn from(cause: Exhausted) -> Self {
+        tracing::warn!(%cause, "could not apply a data filter");
+        match cause {
+            Exhausted::Busy => FilterError::Unavailable,
+            Exhausted::TooLarge { .. } => {
+                FilterError::Unenforceable("one of the table's files needs more memory than --memory-mb allows")
+            }
+        }
+    }
+}
+
 impl From<ParquetError> for FilterError {
     fn from(error: ParquetError) -> Self {
         let own = match &error {

@@ -17,8 +17,8 @@ pub const SHARE_FILES: usize = 256;
 pub const LEAST_WAIT: Duration = Duration::from_secs(1);
 /// Copies that one page looks up or asks for at a time.
 pub const COPIES_AHEAD: usize = 8;
-/// Outcomes of copies that no page has collected yet: how many are kept, and for how long.
-pub const OUTCOMES: u64 = 10_000;
+/// Outcomes of copies that no page has collected yet: their bytes, and how long they count.
+pub const OUTCOME_BYTES: usize = 4 << 20;
 pub const OUTCOME_TIME: Duration = Duration::from_secs(300);
 
 /// Rows that are decoded at a time.

@@ -1,9 +1,12 @@
 //! The table metadata that a restricted caller sees. It is built from a list of what may be shown, so whatever a
 //! later format version adds stays out.
 
+use std::collections::BTreeMap;
+
 use iceberg::spec::{NestedField, Schema};
-use iceraft_table_format::TableMetadata;
-use serde_json::{Map, Value, json};
+use iceraft_table_format::{RefKind, TableMetadata};
+use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::FilterError;
 use crate::columns::select;
@@ -13,72 +16,104 @@ use crate::error::failed;
 const NO_MANIFESTS: &str =
     "data-filter-needs-server-side-scan-planning://this_table_has_a_data_filter/turn_on_server_side_scan_planning.avro";
 
-const TABLE: &[&str] = &[
-    "format-version",
-    "table-uuid",
-    "location",
-    "last-sequence-number",
-    "last-updated-ms",
-    "current-schema-id",
-    "current-snapshot-id",
-];
-const SNAPSHOT: &[&str] = &["snapshot-id", "parent-snapshot-id", "sequence-number", "timestamp-ms", "schema-id"];
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+struct Table<'a> {
+    #[serde(flatten)]
+    small: Value,
+    refs: BTreeMap<&'a str, Ref>,
+    snapshots: Vec<Snapshot<'a>>,
+    snapshot_log: Vec<LogEntry>,
+}
 
-pub(crate) fn visible(visible: &Schema, metadata: &TableMetadata) -> Result<TableMetadata, FilterError> {
-    TableMetadata::parse(&render(visible, metadata)?).map_err(failed)
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+struct Ref {
+    snapshot_id: i64,
+    #[serde(rename = "type")]
+    kind: RefKind,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+struct Snapshot<'a> {
+    snapshot_id: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent_snapshot_id: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sequence_number: Option<i64>,
+    timestamp_ms: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    schema_id: Option<i32>,
+    manifest_list: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    summary: Option<Summary<'a>>,
+}
+
+#[derive(Serialize)]
+struct Summary<'a> {
+    operation: &'a str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+struct LogEntry {
+    snapshot_id: i64,
+    timestamp_ms: i64,
 }
 
 /// `visible` is the part of the current schema that may be shown.
 pub(crate) fn render(visible: &Schema, metadata: &TableMetadata) -> Result<Vec<u8>, FilterError> {
-    let full: Value = serde_json::from_slice(&metadata.render()).map_err(failed)?;
+    let has_sequence_numbers = metadata.format_version() > 1;
+    let snapshots = metadata.snapshots().map(|full| Snapshot {
+        snapshot_id: full.id(),
+        parent_snapshot_id: full.parent_id(),
+        sequence_number: has_sequence_numbers.then(|| full.sequence_number()),
+        timestamp_ms: full.timestamp_ms(),
+        schema_id: full.schema_id(),
+        manifest_list: NO_MANIFESTS,
+        summary: full.operation().map(|operation| Summary { operation }),
+    });
+    let refs = metadata.refs().map(|(name, to)| (name, Ref { snapshot_id: to.snapshot_id, kind: to.kind }));
+    let log = metadata.snapshot_log().map(|(timestamp_ms, snapshot_id)| LogEntry { snapshot_id, timestamp_ms });
+    let small = without_history(visible, metadata)?;
+    let table = Table { small, refs: refs.collect(), snapshots: snapshots.collect(), snapshot_log: log.collect() };
+    serde_json::to_vec(&table).map_err(failed)
+}
+
+fn without_history(visible: &Schema, metadata: &TableMetadata) -> Result<Value, FilterError> {
     let keep = |leaf: &NestedField| visible.field_by_id(leaf.id).map(|_| leaf.field_type.as_ref().clone());
     let mut schemas = Vec::new();
     for schema in metadata.schemas() {
         schemas.push(select(&iceraft_scan::schema(metadata, schema.schema_id)?, &keep)?);
     }
-    let last_column_id = schemas.iter().map(|schema| schema.highest_field_id()).max();
-    let refs = full["refs"].as_object().into_iter().flatten();
-    let refs: Map<String, Value> = refs.map(|(name, to)| (name.clone(), pick(to, &["snapshot-id", "type"]))).collect();
-    let log = items(&full, "snapshot-log").iter().map(|entry| pick(entry, &["snapshot-id", "timestamp-ms"]));
-
-    let mut table = pick(&full, TABLE);
-    table["last-column-id"] = json!(last_column_id);
-    table["schemas"] = serde_json::to_value(&schemas).map_err(failed)?;
-    table["default-spec-id"] = json!(0);
-    table["partition-specs"] = json!([{"spec-id": 0, "fields": []}]);
-    table["last-partition-id"] = json!(999);
-    table["default-sort-order-id"] = json!(0);
-    table["sort-orders"] = json!([{"order-id": 0, "fields": []}]);
-    table["properties"] = json!({});
-    table["refs"] = Value::Object(refs);
-    table["snapshots"] = items(&full, "snapshots").iter().map(snapshot).collect();
-    table["snapshot-log"] = log.collect();
-    table["metadata-log"] = json!([]);
-    match metadata.format_version() {
-        1 => {
-            table["schema"] = serde_json::to_value(visible).map_err(failed)?;
-            table["partition-spec"] = json!([]);
-        }
-        2 => {}
+    let version = metadata.format_version();
+    let mut table = json!({
+        "format-version": version,
+        "table-uuid": metadata.uuid(),
+        "location": metadata.location(),
+        "last-updated-ms": metadata.last_updated_ms(),
+        "last-column-id": schemas.iter().map(|schema| schema.highest_field_id()).max(),
+        "current-schema-id": metadata.current_schema().schema_id,
+        "schemas": serde_json::to_value(&schemas).map_err(failed)?,
+        "default-spec-id": 0,
+        "partition-specs": [{"spec-id": 0, "fields": []}],
+        "last-partition-id": 999,
+        "default-sort-order-id": 0,
+        "sort-orders": [{"order-id": 0, "fields": []}],
+        "properties": {},
+        "current-snapshot-id": metadata.current_snapshot_id().or((version < 3).then_some(-1)),
+        "metadata-log": [],
+    });
+    if version == 1 {
+        table["schema"] = serde_json::to_value(visible).map_err(failed)?;
+        table["partition-spec"] = json!([]);
+    } else {
+        table["last-sequence-number"] = json!(metadata.last_sequence_number());
+    }
+    if version >= 3 {
         // Row ids count hidden rows too.
-        _ => table["next-row-id"] = json!(0),
+        table["next-row-id"] = json!(0);
     }
-    serde_json::to_vec(&table).map_err(failed)
-}
-
-fn snapshot(full: &Value) -> Value {
-    let mut snapshot = pick(full, SNAPSHOT);
-    snapshot["manifest-list"] = json!(NO_MANIFESTS);
-    if full["summary"]["operation"].is_string() {
-        snapshot["summary"] = pick(&full["summary"], &["operation"]);
-    }
-    snapshot
-}
-
-fn items<'a>(object: &'a Value, name: &str) -> &'a [Value] {
-    object[name].as_array().map(Vec::as_slice).unwrap_or_default()
-}
-
-fn pick(object: &Value, names: &[&str]) -> Value {
-    Value::Object(names.iter().filter_map(|name| Some(((*name).to_owned(), object.get(*name)?.clone()))).collect())
+    Ok(table)
 }

@@ -1,19 +1,20 @@
 //! Planning a restricted caller's scan: pages of tasks for copies, which are made on demand.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use futures::{FutureExt, StreamExt, stream};
+use iceraft_memory::Cache;
 use iceraft_scan::{Cursor, FileScanTask, Files, Page, Planner, Predicate, Pruning, Table, Test};
-use iceraft_table_format::ObjectPath;
-use moka::future::Cache;
+use iceraft_table_format::{ObjectPath, TableMetadata};
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
 use crate::copy::{Copied, Destination, Job, Recipe};
 use crate::error::failed;
-use crate::limits::{COPIES_AHEAD, LEAST_WAIT, OUTCOME_TIME, OUTCOMES, PAGE_TIME, SHARE_FILES};
-use crate::{FilterError, Restriction, metadata};
+use crate::limits::{COPIES_AHEAD, LEAST_WAIT, OUTCOME_BYTES, OUTCOME_TIME, PAGE_TIME, SHARE_FILES};
+use crate::{FilterError, Restriction};
 
 /// Clones share their workers.
 #[derive(Clone)]
@@ -22,7 +23,7 @@ pub struct FilteredPlanner {
     workers: Arc<Semaphore>,
     /// Joins scans that want the same copy. An outcome stays until a page collects it, so that a failure which
     /// takes longer than a page still reaches the caller. They are kept by store and path.
-    outcomes: Cache<(String, ObjectPath), Result<Copied, FilterError>>,
+    outcomes: Cache<(String, ObjectPath), (Instant, Result<Copied, FilterError>)>,
 }
 
 /// A table as one restricted caller scans it.
@@ -30,6 +31,8 @@ pub struct FilteredPlanner {
 pub struct FilteredScan<'a> {
     pub table: &'a Table,
     pub restriction: &'a Restriction,
+    /// What [`Restriction::visible_metadata`] leaves of the table.
+    pub shown: &'a TableMetadata,
     pub destination: &'a Destination,
 }
 
@@ -45,11 +48,12 @@ pub enum Late {
 impl FilteredPlanner {
     /// At most `workers` copies are written at a time, each on a blocking thread.
     pub fn new(scans: Planner, workers: usize) -> FilteredPlanner {
-        let outcomes = Cache::builder().max_capacity(OUTCOMES).time_to_live(OUTCOME_TIME).build();
+        let outcomes = Cache::new("copies", OUTCOME_BYTES, |(_, path): &(String, ObjectPath), _| path.path().len());
         FilteredPlanner { scans, workers: Arc::new(Semaphore::new(workers.max(1))), outcomes }
     }
 
-    /// The first page of a scan that [`Restriction::resolve`] gave, which names all the others.
+    /// The first page of a scan, which names all the others. The cursor must have been resolved against the
+    /// visible metadata, so that a hidden column is a column that does not exist.
     ///
     /// Their cursors count files that the caller cannot see. They must be encrypted on their way to the caller, not
     /// only signed.
@@ -79,10 +83,10 @@ impl FilteredPlanner {
         cursor: &Cursor,
         limit: usize,
     ) -> Result<(Page, Pruning), FilterError> {
-        let FilteredScan { table, restriction, destination } = *scan;
+        let FilteredScan { table, restriction, shown, destination } = *scan;
         let deadline = Instant::now() + PAGE_TIME;
         let visible = restriction.visible(&table.metadata)?;
-        let asked = cursor.predicate(&metadata::visible(&visible.schema, &table.metadata)?)?;
+        let asked = cursor.predicate(shown)?;
         let pruning = pruning(&visible.rows, asked);
         let recipe = Arc::new(Recipe::new(table, visible, destination, cursor)?);
         let residual = cursor.residual();
@@ -124,10 +128,14 @@ impl FilteredPlanner {
     async fn collect(self, job: Job) -> Result<(String, Copied), FilterError> {
         let path = job.path.clone();
         let key = (job.store().id().to_owned(), path.clone());
+        if self.outcomes.get(&key).is_some_and(|(ended, _)| ended.elapsed() > OUTCOME_TIME) {
+            self.outcomes.remove(&key);
+        }
         let (outcomes, shared_key) = (self.outcomes.clone(), key.clone());
-        let work = find_or_write(job, Arc::clone(&self.workers)).boxed();
-        let outcome = tokio::spawn(async move { outcomes.get_with(shared_key, work).await }).await.map_err(failed)?;
-        self.outcomes.invalidate(&key).await;
+        let work = find_or_write(job, Arc::clone(&self.workers)).map(|outcome| Ok((Instant::now(), outcome))).boxed();
+        let task = tokio::spawn(async move { outcomes.get_or_load::<Infallible>(shared_key, work).await });
+        let Ok((_, outcome)) = task.await.map_err(failed)?;
+        self.outcomes.remove(&key);
         Ok((path.to_string(), outcome?))
     }
 }

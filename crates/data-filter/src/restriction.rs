@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use aws_lc_rs::digest::{SHA256, digest};
 use iceberg::spec::{NestedField, Schema};
-use iceraft_scan::{Cursor, PlanRequest, Predicate};
+use iceraft_scan::Predicate;
 use iceraft_table_format::{Location, TableMetadata};
 use parquet::file::properties::DEFAULT_CREATED_BY;
 use serde::Serialize;
@@ -45,12 +45,6 @@ impl Restriction {
     /// The metadata JSON that a restricted caller loads.
     pub fn visible_metadata(&self, metadata: &TableMetadata) -> Result<Vec<u8>, FilterError> {
         metadata::render(&self.visible(metadata)?.schema, metadata)
-    }
-
-    /// The first cursor of a restricted caller's scan. The request meets only the visible metadata, so a hidden
-    /// column is a column that does not exist.
-    pub fn resolve(&self, request: &PlanRequest, metadata: &TableMetadata) -> Result<Cursor, FilterError> {
-        Ok(iceraft_scan::resolve(request, &metadata::visible(&self.visible(metadata)?.schema, metadata)?)?)
     }
 
     /// 32 hexadecimal digits, which change when a filter or the visible schema does.

@@ -11,6 +11,7 @@ use bytes::Bytes;
 use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use iceberg::spec::{DataFileFormat, MappedField};
+use iceraft_memory::{Charge, budget};
 use iceraft_scan::{Entry, PlanError, Table};
 use iceraft_storage::Store;
 use iceraft_table_format::ObjectPath;
@@ -23,9 +24,11 @@ use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 
 use crate::FilterError;
 use crate::error::failed;
-use crate::limits::{BATCH_ROWS, FETCH_BYTES, FETCHES};
+use crate::limits::{BATCH_ROWS, FETCH_BYTES, FETCHES, ROW_GROUP_BYTES};
 
 const FOOTER_GUESS_BYTES: usize = 64 << 10;
+/// A batch is held as pages, as arrays, filtered, regrouped and in the encoder.
+const BATCH_COPIES: usize = 5;
 
 #[derive(Clone)]
 pub(crate) struct Object {
@@ -53,6 +56,8 @@ impl Object {
         if total > FETCH_BYTES {
             return Err(FilterError::Unenforceable("one of the table's files has a row group of more than 1 GiB"));
         }
+        // Each range is charged as it is read. This only refuses at once what could never fit.
+        budget().nothing().to_begin().allows(total as usize)?;
         let fetches = stream::iter(ranges).map(move |range| self.clone().fetch_one(range).boxed());
         fetches.buffered(FETCHES).boxed().try_collect().await
     }
@@ -129,6 +134,7 @@ pub(crate) fn field_id(field: &Field) -> Option<i32> {
 pub(crate) struct Source {
     stream: ParquetRecordBatchStream<Object>,
     nodes: Arc<Vec<Node>>,
+    _charge: Charge,
 }
 
 impl Source {
@@ -162,14 +168,34 @@ impl Source {
         if (0..layout.num_columns()).any(is_int96) {
             return Err(FilterError::Unenforceable("the table has files with INT96 timestamps"));
         }
+        let charge = budget().charge(decoding_bytes(builder.metadata(), &mask)).await?;
         let stream = builder.with_projection(mask).with_batch_size(BATCH_ROWS).build()?;
-        Ok(Source { stream, nodes: Arc::new(nodes) })
+        Ok(Source { stream, nodes: Arc::new(nodes), _charge: charge })
     }
 
     pub async fn next_batch(&mut self) -> Result<Option<Batch>, FilterError> {
         let batch = self.stream.try_next().await?;
         Ok(batch.map(|batch| Batch { columns: StructArray::from(batch), nodes: Arc::clone(&self.nodes) }))
     }
+}
+
+/// About what it takes to decode, filter and encode the columns of `mask`, by the sizes in the file's footer.
+fn decoding_bytes(footer: &ParquetMetaData, mask: &ProjectionMask) -> usize {
+    let mut batch_bytes = 0;
+    let mut stored_bytes = 0_u64;
+    for group in footer.row_groups() {
+        let mut decoded = 0_u64;
+        for (_, column) in group.columns().iter().enumerate().filter(|(leaf, _)| mask.leaf_included(*leaf)) {
+            // A dictionary makes text far smaller in the file than in memory.
+            let bytes = column.uncompressed_size().max(column.unencoded_byte_array_data_bytes().unwrap_or(0));
+            decoded = decoded.saturating_add(bytes.max(column.num_values().saturating_mul(8)).unsigned_abs());
+            stored_bytes = stored_bytes.saturating_add(column.uncompressed_size().unsigned_abs());
+        }
+        let batches = group.num_rows().unsigned_abs().div_ceil(BATCH_ROWS as u64).max(1);
+        batch_bytes = (decoded / batches).max(batch_bytes);
+    }
+    let output = stored_bytes.min(ROW_GROUP_BYTES as u64) as usize;
+    (batch_bytes as usize).saturating_mul(BATCH_COPIES).saturating_add(2 * output + footer.memory_size())
 }
 
 pub(crate) struct Batch {

@@ -165,9 +165,9 @@ pub struct FrontendFlags {
     /// After SIGTERM, fail /readyz but go on accepting requests for this long
     #[arg(long, env = "ICERAFT_DRAIN_DELAY", value_name = "DURATION", default_value = "0s", value_parser = duration)]
     drain_delay: Duration,
-    /// Memory for records, table metadata and manifests together
-    #[arg(long, env = "ICERAFT_CACHE_MB", value_name = "MIB", default_value_t = 192, value_parser = value_parser!(u32).range(1..))]
-    cache_mb: u32,
+    /// Memory for records, table metadata and manifests together [default and most: 5/16 of --memory-mb]
+    #[arg(long, env = "ICERAFT_CACHE_MB", value_name = "MIB", value_parser = value_parser!(u32).range(1..))]
+    pub cache_mb: Option<u32>,
     /// Requests in progress. Further ones get 503
     #[arg(long, env = "ICERAFT_MAX_REQUESTS", value_name = "N", default_value_t = 4096, value_parser = value_parser!(u32).range(1..=1_000_000))]
     max_requests: u32,
@@ -188,6 +188,7 @@ impl FrontendFlags {
     pub fn settings(
         self,
         storage: StorageRoot,
+        cache_bytes: usize,
         secret: impl Fn(&str) -> Result<SecretString>,
     ) -> Result<FrontendSettings> {
         let timeouts = Duration::from_millis(100)..=Duration::from_secs(300);
@@ -229,7 +230,7 @@ impl FrontendFlags {
         let catalog = iceraft_catalog::Config {
             storage: Some(storage),
             undrop_retention: self.undrop_retention,
-            cache_bytes: u64::from(self.cache_mb) << 20,
+            cache_bytes,
             root_access_key: frontend.authentication.as_ref().map(|keys| keys.root_access_key.clone()),
             federation: frontend.oidc().map(|oidc| Federation {
                 admin_roles: oidc.admin_roles.clone(),

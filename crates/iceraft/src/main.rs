@@ -4,6 +4,7 @@ mod admin;
 mod assemble;
 mod flags;
 mod listen;
+mod memory;
 mod observe;
 mod secrets;
 mod serve;

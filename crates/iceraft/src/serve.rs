@@ -16,12 +16,13 @@ use tokio::signal::unix::{SignalKind, signal};
 use crate::assemble::{self, Server};
 use crate::flags::{FrontendFlags, NodeFlags, StoreFlags};
 use crate::listen::listen;
+use crate::memory::{FRONTEND_MIB, MemoryFlags, NODE_MIB};
 use crate::observe::ObserveFlags;
 use crate::secrets;
 
 /// Longer than a leader takes to say hello to the addresses that it has been told of.
 const FOUNDING_DELAY: Duration = Duration::from_millis(1500);
-const WORKER_CACHE_BYTES: u64 = 32 << 20;
+const WORKER_CACHE_BYTES: usize = 32 << 20;
 
 #[derive(Args)]
 pub struct NodeCommand {
@@ -49,6 +50,8 @@ pub struct NodeCommand {
     #[command(flatten)]
     node: NodeFlags,
     #[command(flatten)]
+    memory: MemoryFlags,
+    #[command(flatten)]
     observe: ObserveFlags,
 }
 
@@ -66,6 +69,8 @@ pub struct FrontendCommand {
     #[command(flatten)]
     frontend: FrontendFlags,
     #[command(flatten)]
+    memory: MemoryFlags,
+    #[command(flatten)]
     observe: ObserveFlags,
 }
 
@@ -77,11 +82,14 @@ pub struct WorkerCommand {
     #[command(flatten)]
     store: StoreFlags,
     #[command(flatten)]
+    memory: MemoryFlags,
+    #[command(flatten)]
     observe: ObserveFlags,
 }
 
 pub async fn node(command: NodeCommand) -> Result<()> {
     let observer = command.observe.start()?;
+    command.memory.apply(NODE_MIB, None)?;
     let advertise = match command.advertise {
         Some(address) => address,
         None => {
@@ -116,7 +124,8 @@ pub async fn frontend(command: FrontendCommand) -> Result<()> {
     let observer = command.observe.start()?;
     let nodes = Address::parse_list(&command.nodes).context("--nodes")?;
     let cluster = secrets::cluster(&secrets::require(secrets::CLUSTER)?)?;
-    let settings = command.frontend.settings(command.storage, secrets::require)?;
+    let cache_bytes = command.memory.apply(FRONTEND_MIB, command.frontend.cache_mb)?;
+    let settings = command.frontend.settings(command.storage, cache_bytes, secrets::require)?;
     let server = Server::new(settings, Client::new(nodes, Tls::new(&cluster)?), &cluster).await?;
     let stop = stop_signal()?;
     let listener = listen(&command.listen, "--listen").await?;
@@ -135,7 +144,7 @@ pub async fn worker(command: WorkerCommand) -> Result<()> {
     let config = iceraft_catalog::Config {
         storage: None,
         undrop_retention: Duration::ZERO,
-        cache_bytes: WORKER_CACHE_BYTES,
+        cache_bytes: command.memory.apply(FRONTEND_MIB, None)?.min(WORKER_CACHE_BYTES),
         root_access_key: None,
         federation: None,
     };

@@ -22,6 +22,7 @@ use tokio::time::Instant;
 use crate::assemble::Server;
 use crate::flags::{FrontendFlags, NodeFlags};
 use crate::listen::listen;
+use crate::memory::{FRONTEND_MIB, MemoryFlags, NODE_MIB};
 use crate::observe::ObserveFlags;
 use crate::secrets::{self, CLUSTER, ROOT_ACCESS_KEY, ROOT_SECRET_KEY};
 use crate::serve::{readiness_of, stop_signal};
@@ -49,6 +50,8 @@ pub struct Flags {
     frontend: FrontendFlags,
     #[command(flatten)]
     node: NodeFlags,
+    #[command(flatten)]
+    memory: MemoryFlags,
     #[command(flatten)]
     observe: ObserveFlags,
 }
@@ -86,7 +89,8 @@ pub async fn run(flags: Flags) -> Result<()> {
     };
     let banner = banner(&url, flags.warehouse.as_ref(), &credential);
     let nodes = Client::new(vec![node_listener.local_addr()?.to_string().parse()?], tls.clone());
-    let server = Server::new(flags.frontend.settings(storage, secret)?, nodes, &cluster).await?;
+    let cache_bytes = flags.memory.apply(FRONTEND_MIB + NODE_MIB, flags.frontend.cache_mb)?;
+    let server = Server::new(flags.frontend.settings(storage, cache_bytes, secret)?, nodes, &cluster).await?;
     let node =
         Node::open(flags.node.config(folder.clone(), MEMBER.into(), vec![MEMBER.into()], Duration::ZERO), tls).await?;
     observer.serve(readiness_of(&server.frontend)).await?;

@@ -1,22 +1,42 @@
 //! A number of bytes that work takes shares of.
+//!
+//! How full a charge may make the budget depends on what it is for, so that those who wait cannot block those who would
+//! free memory by finishing:
+//!
+//! ```text
+//! 0 ─────────── to begin large work ─── 3/4 ─ to go on with it ─ 7/8 ─ small charges ─ 1
+//! ```
 
 use std::fmt;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
 use tokio::sync::Notify;
+use tokio::time::timeout;
 
-/// The longest wait for room. Work may wait while it holds a charge, so this is also what ends a deadlock.
-const MAX_WAIT: Duration = Duration::from_secs(10);
-/// A larger charge leaves one eighth of the budget free, so that ordinary requests still pass when large ones wait.
+use crate::cache::drop_large_items;
+
+/// After this wait for room, the caches give up their large items.
+const PATIENCE: Duration = Duration::from_secs(3);
+/// The wait after that. Work may wait while it holds a charge, so this is also what ends a deadlock.
+const LAST_WAIT: Duration = Duration::from_secs(7);
 const SMALL_BYTES: usize = 256 << 10;
 
-static PROCESS: Budget = Budget::new(usize::MAX / 2);
+static PROCESS: Budget = Budget::new(usize::MAX / 8);
 
 /// The budget of this process. Like the allocator, there is one. It has no limit until one is set.
 pub fn budget() -> &'static Budget {
     &PROCESS
+}
+
+/// What stands behind a budget's limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Limit {
+    /// A flag or a container. What does not fit is refused.
+    Strict,
+    /// Only a default. A stored table must open whatever its size, so it counts as a quarter of the budget at most.
+    Assumed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -30,17 +50,24 @@ pub enum Exhausted {
 
 pub struct Budget {
     limit: AtomicUsize,
+    is_strict: AtomicBool,
     used: AtomicUsize,
     freed: Notify,
 }
 
 impl Budget {
     pub const fn new(limit: usize) -> Budget {
-        Budget { limit: AtomicUsize::new(limit), used: AtomicUsize::new(0), freed: Notify::const_new() }
+        Budget {
+            limit: AtomicUsize::new(limit),
+            is_strict: AtomicBool::new(true),
+            used: AtomicUsize::new(0),
+            freed: Notify::const_new(),
+        }
     }
 
-    pub fn set_limit(&self, bytes: usize) {
+    pub fn set_limit(&self, bytes: usize, kind: Limit) {
         self.limit.store(bytes, Ordering::Relaxed);
+        self.is_strict.store(kind == Limit::Strict, Ordering::Relaxed);
     }
 
     pub fn limit(&self) -> usize {
@@ -51,9 +78,28 @@ impl Budget {
         self.used.load(Ordering::Relaxed)
     }
 
+    /// Whether large work cannot begin.
+    pub fn is_tight(&self) -> bool {
+        self.used() > self.limit() / 16 * 11
+    }
+
+    /// Whether only small charges can pass.
+    pub fn is_spent(&self) -> bool {
+        self.used() > self.limit() / 8 * 7
+    }
+
     /// A charge of no bytes, to grow later.
     pub fn nothing(&'static self) -> Charge {
-        Charge { budget: self, bytes: 0 }
+        Charge { budget: self, bytes: 0, eighths: 7, most: usize::MAX }
+    }
+
+    /// The same, for what the catalog has stored: a table or a listing.
+    pub fn for_stored(&'static self) -> Charge {
+        let mut charge = self.nothing();
+        if !self.is_strict.load(Ordering::Relaxed) {
+            charge.most = self.limit() / 4;
+        }
+        charge
     }
 
     /// Waits for room, if there is none.
@@ -83,20 +129,34 @@ impl Budget {
 pub struct Charge {
     budget: &'static Budget,
     bytes: usize,
+    /// How full it may make the budget, unless it is small.
+    eighths: usize,
+    /// It never counts as more.
+    most: usize,
 }
 
 impl Charge {
+    /// Marks the charge as the first of some work that will need further ones.
+    pub fn to_begin(mut self) -> Charge {
+        self.eighths = 6;
+        self
+    }
+
     pub fn bytes(&self) -> usize {
         self.bytes
     }
 
-    pub fn try_grow_to(&mut self, bytes: usize) -> Result<(), Exhausted> {
-        let Some(more) = bytes.checked_sub(self.bytes).filter(|more| *more > 0) else { return Ok(()) };
+    /// How full the budget may be with this charge at `bytes`, if it could ever have as many.
+    pub fn allows(&self, bytes: usize) -> Result<usize, Exhausted> {
         let limit = self.budget.limit();
-        let allowed = if bytes > SMALL_BYTES { limit - limit / 8 } else { limit };
-        if bytes > allowed {
-            return Err(Exhausted::TooLarge { needed: bytes, allowed });
-        }
+        let allowed = if bytes > SMALL_BYTES { limit / 8 * self.eighths } else { limit };
+        if bytes.min(self.most) > allowed { Err(Exhausted::TooLarge { needed: bytes, allowed }) } else { Ok(allowed) }
+    }
+
+    pub fn try_grow_to(&mut self, bytes: usize) -> Result<(), Exhausted> {
+        let bytes = bytes.min(self.most);
+        let Some(more) = bytes.checked_sub(self.bytes).filter(|more| *more > 0) else { return Ok(()) };
+        let allowed = self.allows(bytes)?;
         let add = |used: usize| used.checked_add(more).filter(|sum| *sum <= allowed);
         self.budget.used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).map_err(|_| Exhausted::Busy)?;
         self.bytes = bytes;
@@ -106,9 +166,13 @@ impl Charge {
     /// Waits for room, if there is none.
     pub async fn grow_to(&mut self, bytes: usize) -> Result<(), Exhausted> {
         match self.try_grow_to(bytes) {
-            Err(Exhausted::Busy) => metrics::counter!("iceraft_memory_waits_total").increment(1),
-            settled => return settled,
+            Err(Exhausted::Busy) => Box::pin(self.wait_to_grow(bytes)).await,
+            settled => settled,
         }
+    }
+
+    async fn wait_to_grow(&mut self, bytes: usize) -> Result<(), Exhausted> {
+        metrics::counter!("iceraft_memory_waits_total").increment(1);
         let wait = async {
             loop {
                 let freed = self.budget.freed.notified();
@@ -118,11 +182,17 @@ impl Charge {
                 }
             }
         };
-        tokio::time::timeout(MAX_WAIT, wait).await.unwrap_or(Err(Exhausted::Busy))
+        let mut wait = std::pin::pin!(wait);
+        if let Ok(settled) = timeout(PATIENCE, &mut wait).await {
+            return settled;
+        }
+        drop_large_items();
+        timeout(LAST_WAIT, wait).await.unwrap_or(Err(Exhausted::Busy))
     }
 
     /// Sets the charge to what turned out to be used, whether or not there is room.
     pub fn settle(&mut self, bytes: usize) {
+        let bytes = bytes.min(self.most);
         if bytes > self.bytes {
             self.budget.used.fetch_add(bytes - self.bytes, Ordering::Relaxed);
         } else if bytes < self.bytes {
@@ -189,6 +259,25 @@ mod tests {
         assert_eq!(BUDGET.charge(1).await.unwrap_err(), Exhausted::Busy);
         let refusal = BUDGET.charge(8 * MIB).now_or_never().unwrap().unwrap_err();
         assert_eq!(refusal, Exhausted::TooLarge { needed: 8 * MIB, allowed: 7 * MIB });
+    }
+
+    #[test]
+    fn new_work_leaves_room_for_work_that_has_begun() {
+        static BUDGET: Budget = Budget::new(8 * MIB);
+        let _held = BUDGET.record(6 * MIB);
+        assert_eq!(BUDGET.nothing().to_begin().try_grow_to(MIB), Err(Exhausted::Busy));
+        assert!(BUDGET.try_charge(MIB).is_ok());
+    }
+
+    #[test]
+    fn stored_table_of_any_size_opens_unless_the_limit_is_strict() {
+        static BUDGET: Budget = Budget::new(8 * MIB);
+        assert!(matches!(BUDGET.for_stored().try_grow_to(20 * MIB), Err(Exhausted::TooLarge { .. })));
+        BUDGET.set_limit(8 * MIB, Limit::Assumed);
+        let mut table = BUDGET.for_stored();
+        table.try_grow_to(20 * MIB).unwrap();
+        assert_eq!(BUDGET.used(), 2 * MIB);
+        assert!(matches!(BUDGET.try_charge(20 * MIB), Err(Exhausted::TooLarge { .. })));
     }
 
     #[test]

@@ -6,5 +6,17 @@
 mod budget;
 mod cache;
 
-pub use budget::{Budget, Charge, Exhausted, budget};
-pub use cache::Cache;
+use metrics::gauge;
+
+pub use self::budget::{Budget, Charge, Exhausted, Limit, budget};
+pub use self::cache::{Cache, drop_large_items};
+
+/// Brings the gauges up to date, and frees what idle caches have dropped. It is due about once a second.
+pub fn report() {
+    for (name, bytes) in cache::bytes_by_name() {
+        gauge!("iceraft_cache_bytes", "cache" => name).set(bytes as f64);
+    }
+    gauge!("iceraft_memory_bytes", "kind" => "used").set(budget().used() as f64);
+    gauge!("iceraft_memory_bytes", "kind" => "limit").set(budget().limit() as f64);
+    metrics::counter!("iceraft_memory_waits_total").increment(0);
+}

@@ -4,22 +4,21 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::stream::{self, BoxStream, StreamExt};
+use iceraft_memory::budget;
 use iceraft_proto::catalog_server::Catalog;
 use iceraft_proto::outcome::Verdict;
 use iceraft_proto::{self as pb, FORMAT_VERSION, MAX_COMMAND_BYTES, Route, backup};
-use iceraft_state_machine::Store;
 use openraft::ReadPolicy;
-use parking_lot::Mutex;
 use prost::Message;
 use tokio::sync::Semaphore;
 use tonic::{Request, Response, Status};
 
 use crate::alarm::unavailable;
 use crate::clock::LogClock;
-use crate::contention::Contention;
 use crate::feature_level;
 use crate::machine::stream_chunks;
 use crate::running::Core;
+use crate::turns::Turns;
 use crate::types::Command;
 use crate::vote_guard::VoteGuard;
 
@@ -27,6 +26,10 @@ use crate::vote_guard::VoteGuard;
 const MAX_PENDING_BYTES: usize = 2 * MAX_COMMAND_BYTES;
 /// What a waiting command takes besides its bytes.
 const PENDING_OVERHEAD: usize = 4096;
+/// A command is held as it came, in the log's write, for each follower, and decoded.
+const COMMAND_COPIES: usize = 4;
+/// A full page of a scan, as records and encoded.
+const PAGE_COPIES_BYTES: usize = 8 << 20;
 /// Each holds a thread and a checkpoint.
 const MAX_BACKUPS: usize = 8;
 
@@ -37,7 +40,7 @@ pub(crate) struct CatalogService {
     clock: Arc<LogClock>,
     pending: Arc<Semaphore>,
     backups: Arc<Semaphore>,
-    contention: Mutex<Contention>,
+    turns: Turns,
 }
 
 type Reply<T> = Result<Response<T>, Status>;
@@ -53,7 +56,7 @@ impl CatalogService {
             clock,
             pending: Arc::new(Semaphore::new(MAX_PENDING_BYTES)),
             backups: Arc::new(Semaphore::new(MAX_BACKUPS)),
-            contention: Mutex::default(),
+            turns: Turns::default(),
         }
     }
 
@@ -73,7 +76,7 @@ impl Catalog for CatalogService {
         let core = &self.core;
         let request = request.into_inner();
         self.confirm_leadership(request.route).await?;
-        let changes = core.machine.0.changes(request.since).map_err(|error| core.alarm.raise(error))?;
+        let changes = core.machine.store.changes(request.since).map_err(|error| core.alarm.raise(error))?;
         if request.client_level < changes.client_level {
             return Err(Status::failed_precondition(CLIENT_TOO_OLD));
         }
@@ -90,6 +93,9 @@ impl Catalog for CatalogService {
             let advanced = tokio::spawn(async move { clock.advance().await }).await.map_err(unavailable)?;
             advanced.ok_or_else(|| unavailable("this node does not lead"))?;
         }
+        // The reply is charged again as it is sent, for as long as its frontend takes over it.
+        let pages = request.scans.iter().filter(|scan| scan.limit == u32::MAX).count();
+        let _charge = budget().charge(pages * PAGE_COPIES_BYTES).await.map_err(unavailable)?;
         let reply = core.machine.read(request).await.map_err(|error| core.alarm.raise(error))?;
         let mut reply = reply.ok_or_else(|| unavailable("this node is behind the frontend"))?;
         reply.changes.get_or_insert_default().cluster_id = core.identity.cluster_id();
@@ -111,23 +117,67 @@ impl Catalog for CatalogService {
             return declined("too many changes are waiting on the leader".into());
         };
 
+        let charge = match budget().try_charge(COMMAND_COPIES * request.command.len()) {
+            Ok(charge) => charge,
+            Err(cause) => return declined(format!("the leader cannot take the change: {cause}")),
+        };
+        let turn = (!request.tables.is_empty()).then(|| self.turns.for_command(request.tables, request.frontend_id));
+        let has_waited = match &turn {
+            Some(turn) => turn.come().await,
+            None => false,
+        };
+
         // On a task of its own: an entry takes up room until it is decided, whether or not its frontend still waits.
         let raft = core.raft.clone();
         let command = Command(request.command);
-        let written = tokio::spawn(async move {
-            let _held_until_decided = room;
+        let mut written = tokio::spawn(async move {
+            let _held_until_decided = (room, charge);
             raft.client_write(command).await
         });
-        let outcome = written.await.map_err(unavailable)?.map_err(unavailable)?.data;
+        let mut contended = has_waited;
+        let mut decided = None;
+        if let Some(turn) = turn {
+            tokio::select! {
+                biased;
+                result = &mut written => decided = Some(result),
+                () = turn.end(0) => {}
+            }
+            contended |= turn.is_awaited();
+        }
+        let decided = match decided {
+            Some(result) => result,
+            None => written.await,
+        };
+        let outcome = decided.map_err(unavailable)?.map_err(unavailable)?.data;
         let verdict = outcome.verdict();
         tracing::debug!(request_id = request.trace_id, revision = outcome.revision, ?verdict, "decided");
         // Format 1's first release would take a verdict that it does not know for an unknown outcome.
         if verdict == Verdict::ClientTooOld {
             return declined(CLIENT_TOO_OLD.into());
         }
-        let give_way = !request.contest.is_empty()
-            && self.contention.lock().note(&request.contest, request.frontend_id, verdict != Verdict::Stale);
-        Ok(Response::new(pb::SubmitReply { outcome: Some(outcome), give_way, declined: String::new() }))
+        Ok(Response::new(pb::SubmitReply { outcome: Some(outcome), contended, declined: String::new() }))
+    }
+
+    type TurnStream = BoxStream<'static, Result<pb::TurnReply, Status>>;
+
+    async fn turn(&self, request: Request<pb::TurnRequest>) -> Reply<Self::TurnStream> {
+        let core = &self.core;
+        let request = request.into_inner();
+        core.admit(request.route)?;
+        let turn = self.turns.join(request.tables, request.frontend_id);
+        let contended = turn.come().await;
+        let changes = core.machine.store.changes(request.since).map_err(|error| core.alarm.raise(error))?;
+        let changes = Some(pb::Changes { cluster_id: core.identity.cluster_id(), ..changes });
+        // On a task of its own, since a stream is polled only while its frontend reads.
+        let (held, mut replies) = tokio::sync::mpsc::channel(1);
+        let _ = held.try_send(Ok(pb::TurnReply { changes, contended }));
+        tokio::spawn(async move {
+            tokio::select! {
+                () = turn.end(request.losses) => {}
+                () = held.closed() => {}
+            }
+        });
+        Ok(Response::new(stream::poll_fn(move |context| replies.poll_recv(context)).boxed()))
     }
 
     async fn status(&self, request: Request<pb::StatusRequest>) -> Reply<pb::StatusReply> {
@@ -164,7 +214,7 @@ impl Catalog for CatalogService {
         let core = &self.core;
         self.confirm_leadership(Some(request.into_inner())).await?;
         let room = self.backups.clone().try_acquire_owned().map_err(|_| unavailable("too many backups are running"))?;
-        let image = core.machine.aside(Store::checkpoint).await.map_err(|error| core.alarm.raise(error))?;
+        let image = core.machine.checkpoint().await.map_err(|error| core.alarm.raise(error))?;
         let cluster_id = core.identity.cluster_id();
         let revision = image.position().revision();
         let header = pb::BackupHeader { format_version: FORMAT_VERSION, cluster_id, revision };

@@ -15,11 +15,12 @@ use openraft::storage::{IOFlushed, RaftLogStorage};
 use openraft::{EntryPayload, LogState, OptionalSend, RaftLogReader};
 use parking_lot::Mutex;
 use prost::Message;
-use rocksdb::{DB, DBRecoveryMode, ReadOptions, WriteBatch};
+use rocksdb::{DB, DBRecoveryMode, ErrorKind, ReadOptions, WriteBatch};
 
 use crate::types::{self, Entry, LogId, Types, Vote};
 use crate::watermark::Watermark;
 
+const SYNCED: &str = "SYNCED";
 const ENTRIES: &[u8] = b"e";
 const IDENTITY: &[u8] = b"identity";
 const PURGED: &[u8] = b"purged";
@@ -61,6 +62,26 @@ fn term_start_key(index: u64) -> Vec<u8> {
     numbered(TERM_STARTS, index, &[])
 }
 
+/// RocksDB's default drops all that follows a damaged record, and with it votes and entries that were acknowledged. That
+/// is allowed only if the damage lies after all that is known to have been synced: a power cut can leave anything there.
+fn open_database(path: &Path) -> io::Result<DB> {
+    let mut options = base_options();
+    options.set_wal_recovery_mode(DBRecoveryMode::TolerateCorruptedTailRecords);
+    let damage = match DB::open(&options, path) {
+        Err(error) if error.kind() == ErrorKind::Corruption => error,
+        opened => return opened.map_err(fault),
+    };
+    options.set_wal_recovery_mode(DBRecoveryMode::PointInTime);
+    let whole = DB::open_for_read_only(&options, path, false).map(|db| db.latest_sequence_number());
+    match (Watermark::open(&path.join(SYNCED))?.read(), whole) {
+        (Some([synced]), Ok(whole)) if synced <= whole => {
+            tracing::warn!(%damage, "dropping the end of the log, which was never synced");
+            DB::open(&options, path).map_err(fault)
+        }
+        _ => Err(fault(damage)),
+    }
+}
+
 impl LogStore {
     pub fn open(path: &Path) -> io::Result<Self> {
         // RocksDB always has a write-ahead file, and would open without it as if its last writes had never been made.
@@ -69,12 +90,9 @@ impl LogStore {
         if any(|name| name.starts_with("OPTIONS-")) && !any(|name| name.ends_with(".log")) {
             return Err(io::Error::other("part of its log is missing: empty the directory, and the node will rejoin"));
         }
-        let mut options = base_options();
-        // The default drops all that follows a damaged record, and with it votes and entries that were acknowledged.
-        options.set_wal_recovery_mode(DBRecoveryMode::TolerateCorruptedTailRecords);
-        let db = Arc::new(DB::open(&options, path).map_err(fault)?);
+        let db = Arc::new(open_database(path)?);
         let (unsynced, queue) = mpsc::sync_channel(MAX_UNSYNCED_APPENDS);
-        let synced = Arc::new(Watermark::open(&path.join("SYNCED"))?);
+        let synced = Arc::new(Watermark::open(&path.join(SYNCED))?);
         // RocksDB must accept a write-ahead file that ends in a torn write, and damage near its end can look like one.
         if synced.read().is_some_and(|[mark]| mark > db.latest_sequence_number()) {
             return Err(io::Error::other(

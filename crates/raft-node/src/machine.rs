@@ -1,6 +1,7 @@
 //! The state machine as openraft drives it.
 
 use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use futures::{Stream, StreamExt};
@@ -15,7 +16,8 @@ use tokio::sync::mpsc;
 use crate::alarm::Alarm;
 use crate::types::{self, LogId, Types};
 
-pub(crate) type Snapshot = SnapshotOf<Types, Image>;
+/// Without an image it stands for one that is made when a follower is there to take it, and is then at least as new.
+pub(crate) type Snapshot = SnapshotOf<Types, Option<Image>>;
 
 /// Entries handed to the applying thread at a time.
 const APPLY_BATCH: usize = 256;
@@ -26,21 +28,38 @@ static READERS: LazyLock<Runtime> = LazyLock::new(|| {
 });
 
 #[derive(Clone)]
-pub(crate) struct Machine(pub Arc<Store>);
+pub(crate) struct Machine {
+    pub store: Arc<Store>,
+    has_started: Arc<AtomicBool>,
+}
 
 impl Machine {
+    pub fn new(store: Arc<Store>) -> Machine {
+        Machine { store, has_started: Arc::default() }
+    }
+
+    /// Until then Raft takes the current snapshot for proof of what is on disk. From then on only followers want it.
+    pub fn note_started(&self) {
+        self.has_started.store(true, Ordering::Relaxed);
+    }
+
+    pub async fn checkpoint(&self) -> io::Result<Image> {
+        metrics::counter!("iceraft_raft_checkpoints_total").increment(1);
+        self.aside(Store::checkpoint).await
+    }
+
     /// Runs `work` away from the threads that serve the network.
     pub async fn aside<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Store) -> Result<T, StateError> + Send + 'static,
     ) -> io::Result<T> {
-        let store = self.0.clone();
+        let store = self.store.clone();
         Ok(tokio::task::spawn_blocking(move || work(&store)).await??)
     }
 
     /// A frontend's read, which waits if all readers are busy.
     pub async fn read(&self, request: ReadRequest) -> io::Result<Option<ReadReply>> {
-        let store = self.0.clone();
+        let store = self.store.clone();
         Ok(READERS.spawn_blocking(move || store.read(request)).await??)
     }
 }
@@ -55,7 +74,7 @@ fn meta(position: &Position) -> io::Result<SnapshotMetaOf<Types>> {
 }
 
 pub(crate) fn snapshot_of(image: Image) -> io::Result<Snapshot> {
-    Ok(Snapshot { meta: meta(image.position())?, snapshot: image })
+    Ok(Snapshot { meta: meta(image.position())?, snapshot: Some(image) })
 }
 
 /// Reads an image as fast as the receiver takes it. A fault ends the stream before its last chunk, and stops the node.
@@ -70,20 +89,20 @@ pub(crate) fn stream_chunks(image: Image, alarm: Alarm) -> impl Stream<Item = Ch
 }
 
 impl RaftSnapshotBuilder<Types> for Machine {
-    type SnapshotData = Image;
+    type SnapshotData = Option<Image>;
 
     /// A checkpoint puts the state on disk, which is what allows the log to be purged.
     async fn build_snapshot(&mut self) -> io::Result<Snapshot> {
-        snapshot_of(self.aside(Store::checkpoint).await?)
+        snapshot_of(self.checkpoint().await?)
     }
 }
 
 impl RaftStateMachine<Types> for Machine {
-    type SnapshotData = Image;
+    type SnapshotData = Option<Image>;
     type SnapshotBuilder = Self;
 
     async fn applied_state(&mut self) -> io::Result<(Option<LogId>, StoredMembershipOf<Types>)> {
-        let meta = meta(&self.0.position()?)?;
+        let meta = meta(&self.store.position()?)?;
         Ok((meta.last_log_id, meta.last_membership))
     }
 
@@ -114,7 +133,8 @@ impl RaftStateMachine<Types> for Machine {
         self.clone()
     }
 
-    async fn install_snapshot(&mut self, _: &SnapshotMetaOf<Types>, image: Image) -> io::Result<()> {
+    async fn install_snapshot(&mut self, _: &SnapshotMetaOf<Types>, image: Option<Image>) -> io::Result<()> {
+        let image = image.ok_or_else(|| io::Error::other("a snapshot to install has no image"))?;
         let revision = image.position().revision();
         self.aside(|store| store.install(image)).await?;
         metrics::counter!("iceraft_raft_snapshots_installed_total").increment(1);
@@ -124,9 +144,13 @@ impl RaftStateMachine<Types> for Machine {
 
     /// Made when it is asked for: a kept one would pin files that compaction has long replaced.
     async fn get_current_snapshot(&mut self) -> io::Result<Option<Snapshot>> {
-        match self.0.position()?.applied {
-            Some(_) => self.build_snapshot().await.map(Some),
+        let position = self.store.position()?;
+        match position.applied {
             None => Ok(None),
+            Some(_) if self.has_started.load(Ordering::Relaxed) => {
+                Ok(Some(Snapshot { meta: meta(&position)?, snapshot: None }))
+            }
+            Some(_) => self.build_snapshot().await.map(Some),
         }
     }
 }

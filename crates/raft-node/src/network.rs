@@ -24,7 +24,7 @@ use tonic::{Response, Status};
 use crate::alarm::Alarm;
 use crate::identity::NodeIdentity;
 use crate::log_store::LogStore;
-use crate::machine::{Snapshot, stream_chunks};
+use crate::machine::{Machine, Snapshot, stream_chunks};
 use crate::types::{self, Types, Vote};
 
 /// Long enough for the largest command on a slow link. A dead connection is noticed sooner, by its pings.
@@ -39,6 +39,7 @@ pub(crate) struct Network {
     pub bulk: Links,
     pub identity: Arc<NodeIdentity>,
     pub log: LogStore,
+    pub machine: Machine,
     pub alarm: Alarm,
 }
 
@@ -52,6 +53,7 @@ impl RaftNetworkFactory<Types> for Network {
             target,
             identity: self.identity.clone(),
             log: self.log.clone(),
+            machine: self.machine.clone(),
             alarm: self.alarm.clone(),
         }
     }
@@ -63,6 +65,7 @@ pub(crate) struct Connection {
     target: u64,
     identity: Arc<NodeIdentity>,
     log: LogStore,
+    machine: Machine,
     alarm: Alarm,
 }
 
@@ -105,6 +108,14 @@ impl Connection {
         Some(Route { cluster_id: self.identity.cluster_id(), node_id: self.target })
     }
 
+    /// Raft tries a follower that is down several times a second.
+    async fn require_presence(&mut self) -> Result<(), Unreachable<Types>> {
+        match within(CONTROL_TIMEOUT, self.control.hello(pb::HelloRequest::default())).await {
+            Ok(reply) if reply.node_id == self.target => Ok(()),
+            _ => Err(unreachable(&Status::unavailable("the follower does not answer"))),
+        }
+    }
+
     async fn ask_vote(
         &mut self,
         rpc: VoteRequest<Types>,
@@ -127,7 +138,7 @@ impl Connection {
 }
 
 impl RaftNetworkV2<Types> for Connection {
-    type SnapshotData = Image;
+    type SnapshotData = Option<Image>;
 
     async fn append_entries(
         &mut self,
@@ -188,9 +199,16 @@ impl RaftNetworkV2<Types> for Connection {
         _: RPCOption,
     ) -> Result<SnapshotResponse<Types>, StreamingError<Types>> {
         let (route, vote) = (self.route(), Some(types::encode_vote(vote)));
-        let starts = self.log.term_starts(snapshot.snapshot.position().revision());
+        let image = match snapshot.snapshot {
+            Some(image) => image,
+            None => {
+                self.require_presence().await?;
+                self.machine.checkpoint().await.map_err(|error| unreachable(&self.alarm.raise(error)))?
+            }
+        };
+        let starts = self.log.term_starts(image.position().revision());
         let mut starts = starts.map_err(|error| unreachable(&self.alarm.raise(error)))?;
-        let pieces = stream_chunks(snapshot.snapshot, self.alarm.clone()).map(move |chunk| {
+        let pieces = stream_chunks(image, self.alarm.clone()).map(move |chunk| {
             let term_starts = if chunk.last { std::mem::take(&mut starts) } else { Vec::new() };
             pb::SnapshotPiece { route, vote, chunk: Some(chunk), term_starts }
         });

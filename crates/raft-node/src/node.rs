@@ -49,7 +49,7 @@ impl Node {
             log.note_committed(applied);
         }
         let id = identity.node_id;
-        let machine = Machine(state);
+        let machine = Machine::new(state);
         let alarm = Alarm::default();
         let identity = Arc::new(NodeIdentity::new(identity, log.clone()));
         let links = Links::new(tls.clone());
@@ -58,10 +58,12 @@ impl Node {
             bulk: Links::new(tls.clone()),
             identity: identity.clone(),
             log: log.clone(),
+            machine: machine.clone(),
             alarm: alarm.clone(),
         };
         let raft = Raft::new(id, Arc::new(raft_config(&config)?), network, log.clone(), machine.clone()).await;
         let raft = raft.map_err(|error| NodeError::Stopped(error.to_string()))?;
+        machine.note_started();
         // Until Raft's core has answered once, its metrics are blank ones, which name no members.
         raft.with_raft_state(|_| ()).await.map_err(|error| NodeError::Stopped(error.to_string()))?;
         tracing::info!(id, address = config.advertise, "node started");

@@ -4,13 +4,18 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use futures::{StreamExt, stream};
+use http_body_util::BodyExt;
 use iceraft_cluster::Tls;
+use iceraft_memory::budget;
 use iceraft_proto::MAX_MESSAGE_BYTES;
 use iceraft_proto::catalog_server::CatalogServer;
 use iceraft_proto::peer_server::PeerServer;
 use tokio::net::TcpListener;
+use tonic::body::Body;
 use tonic::transport::Server;
+use tower::util::MapResponseLayer;
 
 use crate::catalog_service::CatalogService;
 use crate::clock::LogClock;
@@ -19,6 +24,7 @@ use crate::running::Core;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_HANDSHAKES: usize = 256;
+const LARGE_BYTES: usize = 64 << 10;
 
 pub(crate) async fn serve(core: Arc<Core>, clock: Arc<LogClock>, listener: TcpListener, tls: Tls) -> io::Result<()> {
     let connections = stream::poll_fn(move |context| listener.poll_accept(context).map(Some));
@@ -42,9 +48,16 @@ pub(crate) async fn serve(core: Arc<Core>, clock: Arc<LogClock>, listener: TcpLi
         // Calls that a frontend abandons in an election are reset, many at once.
         .http2_max_pending_accept_reset_streams(Some(8192))
         .http2_keepalive_interval(Some(Duration::from_secs(10)))
+        .layer(MapResponseLayer::new(charged))
         .add_service(PeerServer::new(PeerService(core.clone())).max_decoding_message_size(MAX_MESSAGE_BYTES))
         .add_service(CatalogServer::new(CatalogService::new(core, clock)).max_decoding_message_size(MAX_MESSAGE_BYTES))
         .serve_with_incoming(incoming)
         .await
         .map_err(io::Error::other)
+}
+
+/// Large pieces of a reply stay charged until they have been sent.
+fn charged(reply: http::Response<Body>) -> http::Response<Body> {
+    let charge = |data: Bytes| if data.len() < LARGE_BYTES { data } else { budget().nothing().attach(data) };
+    reply.map(|body| Body::new(body.map_frame(move |frame| frame.map_data(charge))))
 }

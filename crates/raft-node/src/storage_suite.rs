@@ -15,7 +15,7 @@ impl StoreBuilder<Types, LogStore, Machine, TempDir> for OnDisk {
     async fn build(&self) -> Result<(TempDir, LogStore, Machine), StorageError<Types>> {
         let folder = tempfile::tempdir().unwrap();
         let data = DataDir::open(folder.path()).unwrap();
-        Ok((folder, data.log, Machine(data.state)))
+        Ok((folder, data.log, Machine::new(data.state)))
     }
 }
 

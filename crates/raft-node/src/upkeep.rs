@@ -30,7 +30,7 @@ pub(crate) async fn tend_membership(core: &Core) -> io::Result<()> {
                 // Only to hear of it, should the cluster have been replaced.
                 core.send_hellos(addresses().chain(core.config.peers.clone()), HelloRequest::default()).await?;
             }
-        } else if let Some(Peers { addresses: declared }) = core.machine.0.peers()? {
+        } else if let Some(Peers { addresses: declared }) = core.machine.store.peers()? {
             let goal = goal.or(metrics.last_log_index);
             if !is_settled(core, &metrics, &declared) && work_towards(core, declared, goal).await? {
                 continue;
@@ -57,7 +57,7 @@ fn is_settled(core: &Core, metrics: &Metrics, declared: &[String]) -> bool {
     held == declared.iter().collect()
         && membership.nodes().count() == held.len()
         && membership.get_joint_config().len() == 1
-        && core.machine.0.shared_feature_level().is_ok_and(|level| level >= pb::FEATURE_LEVEL)
+        && core.machine.store.shared_feature_level().is_ok_and(|level| level >= pb::FEATURE_LEVEL)
 }
 
 /// Takes one step towards the declared list, if there is one. True if the next need not wait.
@@ -69,7 +69,7 @@ async fn work_towards(core: &Core, declared: Vec<String>, goal: Option<u64>) -> 
     let Some(step) = situation.next_step() else { return Ok(false) };
     // The declared list is read from the state, so it is only current once the log has been applied.
     Ok(core.raft.ensure_linearizable(openraft::ReadPolicy::ReadIndex).await.is_ok()
-        && core.machine.0.peers()?.is_some_and(|peers| peers.addresses == situation.declared)
+        && core.machine.store.peers()?.is_some_and(|peers| peers.addresses == situation.declared)
         && tokio::time::timeout(STEP_TIMEOUT, take(core, step)).await == Ok(true))
 }
 
@@ -141,7 +141,8 @@ fn report(core: &Core, metrics: &Metrics) {
     gauge!("iceraft_raft_voters").set(metrics.membership_config.voter_ids().count() as f64);
     gauge!("iceraft_raft_lag_entries").set(lag as f64);
     metrics::counter!("iceraft_raft_snapshots_installed_total").increment(0);
-    let state = core.machine.0.usage().map(|usage| ("state", usage));
+    metrics::counter!("iceraft_raft_checkpoints_total").increment(0);
+    let state = core.machine.store.usage().map(|usage| ("state", usage));
     for (db, usage) in state.into_iter().chain([("log", core.log.usage())]) {
         gauge!("iceraft_rocksdb_bytes", "db" => db, "kind" => "disk").set(usage.disk as f64);
         gauge!("iceraft_rocksdb_bytes", "db" => db, "kind" => "memory").set(usage.memory as f64);

@@ -14,6 +14,7 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::Semaphore;
 use tower_http::cors::CorsLayer;
 
+use crate::admission::{Crowd, Tenants};
 use crate::config::{Authentication, Config};
 use crate::http::Certificate;
 
@@ -33,8 +34,10 @@ pub struct App {
     pub endpoints: Vec<String>,
     pub openapi: Arc<Rendered>,
     pub cors: Option<CorsLayer>,
-    pub requests: Semaphore,
-    pub buffered_bytes: Semaphore,
+    pub tenants: Tenants,
+    /// Bodies that are not admitted yet, of callers who have shown a good token and of all others.
+    pub known_bodies: Crowd,
+    pub unknown_bodies: Crowd,
     pub gateway_requests: Arc<Semaphore>,
     pub gateway_held_bytes: Arc<Semaphore>,
     pub draining: AtomicBool,

@@ -55,7 +55,7 @@ fn origin(call: &OpenCall) -> String {
     if let Some(url) = &config.public_url {
         return url.as_str().trim_end_matches('/').into();
     }
-    let proxied = config.trusted_proxies.iter().any(|proxy| proxy.contains(&request.peer));
+    let proxied = config.trusted_proxies.iter().any(|proxy| proxy.contains(&request.ticket.connection.peer));
     let secure = config.tls.is_some() || (proxied && request.header("x-forwarded-proto") == Some("https"));
     format!("http{}://{}", if secure { "s" } else { "" }, request.header("host").unwrap_or_default())
 }

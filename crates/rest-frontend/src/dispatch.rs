@@ -9,6 +9,7 @@ use iceraft_catalog::tables::{self, Replayed};
 use iceraft_catalog::{Error, IdempotencyKey, Origin, Result, Txn, bad_request};
 use iceraft_state_client::Reader;
 
+use crate::admission::Kind;
 use crate::app::App;
 use crate::auth::{self, Caller};
 use crate::call::{Call, OpenCall};
@@ -30,6 +31,8 @@ async fn attempt(app: &Arc<App>, route: &Route, request: &Arc<Request>, reader: 
         Handler::Gated { handler, .. } => handler,
     };
     let Caller { actor, claims } = auth::authenticate(app, &reader, request).await?;
+    let kind = if route.mutates { Kind::Change } else { Kind::Read };
+    request.ticket.admit(&app.tenants, actor.tenant(), kind, &request.body, request.deadline).await?;
     let idempotency_key = if route.mutates { idempotency_key(request)? } else { None };
     let has_key = idempotency_key.is_some();
     let source_ip = request.source_ip(&app.config.trusted_proxies);

@@ -2,23 +2,22 @@
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::Duration;
 
 use iceraft_auth::{Oidc, Sealer, TokenKeys};
 use iceraft_catalog::metadata::Rendered;
 use iceraft_catalog::tables::CommitQueue;
 use iceraft_catalog::{Catalog, identity, warehouses};
 use iceraft_cluster::{Client, Secrets};
+use iceraft_memory::budget;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
+use crate::admission::{Crowd, Tenants};
 use crate::app::{App, RootKey};
 use crate::config::Config;
 use crate::http::{Certificate, cors};
-use crate::limits::{MAX_BUFFERED_BYTES, MAX_GATEWAY_HELD_BYTES, MAX_GATEWAY_REQUESTS};
+use crate::limits::{MAX_BODY_BYTES, MAX_GATEWAY_HELD_BYTES, MAX_GATEWAY_REQUESTS, WAITING_BODIES_DIVISOR};
 use crate::{routes, server};
-
-const GAUGE_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -37,6 +36,7 @@ impl Frontend {
     ) -> Result<Self, StartError> {
         let oidc = config.oidc().cloned().map(Oidc::new).transpose();
         let certificate = config.tls.clone().map(|(chain, key)| Certificate::load(chain, key)).transpose();
+        let waiting_bytes = (budget().limit() / WAITING_BODIES_DIVISOR).max(MAX_BODY_BYTES);
         Ok(Self(Arc::new(App {
             catalog,
             commits: CommitQueue::default(),
@@ -49,8 +49,9 @@ impl Frontend {
             endpoints: routes::endpoints(),
             openapi: Arc::new(Rendered::new(routes::openapi())),
             cors: cors::layer(&config.cors_origins),
-            requests: Semaphore::new(config.max_requests),
-            buffered_bytes: Semaphore::new(MAX_BUFFERED_BYTES),
+            tenants: Tenants::new(config.max_requests),
+            known_bodies: Crowd::new(waiting_bytes),
+            unknown_bodies: Crowd::new(waiting_bytes),
             gateway_requests: Arc::new(Semaphore::new(MAX_GATEWAY_REQUESTS)),
             gateway_held_bytes: Arc::new(Semaphore::new(MAX_GATEWAY_HELD_BYTES)),
             draining: AtomicBool::new(false),
@@ -62,11 +63,7 @@ impl Frontend {
     pub async fn serve(&self, listener: TcpListener, stop: impl Future<Output = ()>) {
         let catalog = self.0.catalog.clone();
         let upkeep = tokio::spawn(async move {
-            futures::join!(
-                identity::keep_sealed(&catalog),
-                warehouses::keep_checked(&catalog),
-                report_cache_sizes(&catalog)
-            );
+            futures::join!(identity::keep_sealed(&catalog), warehouses::keep_checked(&catalog));
         });
         server::serve(&self.0, listener, stop).await;
         upkeep.abort();
@@ -75,12 +72,5 @@ impl Frontend {
     /// Whether a leader can be reached, and if not, why.
     pub async fn readiness(&self) -> Result<(), String> {
         server::readiness(&self.0).await.map_err(|error| error.to_string())
-    }
-}
-
-async fn report_cache_sizes(catalog: &Catalog) {
-    loop {
-        catalog.report_cache_sizes();
-        tokio::time::sleep(GAUGE_INTERVAL).await;
     }
 }

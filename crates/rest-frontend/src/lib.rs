@@ -13,14 +13,17 @@
 //! | `app`, `http`, `config`, `limits` | What requests share, and their form on the wire |
 
 mod admin;
+mod admission;
 mod app;
 mod auth;
+mod body;
 mod call;
 mod config;
 mod console;
 mod dispatch;
 mod frontend;
 mod gateway;
+mod handle;
 mod http;
 mod iceberg;
 mod limits;

@@ -3,11 +3,23 @@
 use std::time::Duration;
 
 pub const MAX_BODY_BYTES: usize = 32 << 20;
-/// The bodies of all requests in progress.
-pub const MAX_BUFFERED_BYTES: usize = 4 * MAX_BODY_BYTES;
+/// The body of a request that changes nothing, such as a plan's.
+pub const MAX_QUERY_BODY_BYTES: usize = 4 << 20;
+/// The bodies that are still arriving or waiting get this part of the memory budget: those of callers who have shown a
+/// good token, and as much again for all others. Either has room for the largest body.
+pub const WAITING_BODIES_DIVISOR: usize = 6;
+/// The same for the buffers of connections on which nobody has signed in.
+pub const STRANGER_BUFFERS_DIVISOR: usize = 16;
 /// A body that is read before anyone has signed in.
 pub const MAX_ANONYMOUS_BODY_BYTES: usize = 64 << 10;
 pub const MAX_CONNECTIONS: usize = 16_384;
+/// Of one tenant, in progress, while other tenants are active. A store takes 256 calls at once.
+pub const MAX_CHANGES_OF_TENANT: usize = 192;
+/// A client may fall behind this rate of reading by `--request-timeout`, or by the shortest stall while memory is tight.
+pub const SLOWEST_READ_BYTES_PER_SECOND: u32 = 64 << 10;
+pub const SHORTEST_REPLY_STALL: Duration = Duration::from_secs(2);
+/// Requests that wait for events look for them together, this often.
+pub const EVENT_POLL: Duration = Duration::from_millis(100);
 /// For a request's head to arrive, which includes the time that a connection stands idle.
 pub const IDLE_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 pub const MAX_EVENT_WAIT: Duration = Duration::from_secs(25);

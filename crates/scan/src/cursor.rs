@@ -14,7 +14,9 @@ use siphasher::sip::SipHasher13;
 
 use crate::file::Position;
 use crate::filter::Binder;
-use crate::limits::{FILTER_BYTES, PAGE_RESIDUAL_BYTES, PAGE_TASKS, PLAN_TASKS_BYTES, SHORT_CURSOR_BYTES};
+use crate::limits::{
+    FILTER_BYTES, MOST_PAGE_RESIDUAL_BYTES, PAGE_RESIDUAL_BYTES, PAGE_TASKS, PLAN_TASKS_BYTES, SHORT_CURSOR_BYTES,
+};
 use crate::{PlanError, PlannedFile, Predicate, Pruning, schema};
 
 /// The spec's `PlanTableScanRequest`. Its hint `min-rows-requested` is ignored: a client just stops fetching pages.
@@ -40,7 +42,7 @@ pub struct Cursor {
     after: Option<i64>,
     schema: i32,
     /// The residual, with exact names. `None` once it has been shortened away.
-    filter: Option<Value>,
+    filter: Option<Arc<Value>>,
     pub(crate) stats: Vec<i32>,
     pub(crate) range: Range<Position>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -104,7 +106,7 @@ pub fn resolve(request: &PlanRequest, metadata: &TableMetadata) -> Result<Cursor
     if residual.to_string().len() > FILTER_BYTES {
         return invalid(&format!("the filter has more than {FILTER_BYTES} bytes"));
     }
-    cursor.filter = Some(residual);
+    cursor.filter = Some(Arc::new(residual));
     Ok(cursor)
 }
 
@@ -117,8 +119,16 @@ fn snapshot_schema_id(metadata: &TableMetadata, snapshot: Option<i64>) -> i32 {
 impl Cursor {
     /// How many tasks a page of this scan may have. Each repeats the filter.
     pub fn page_tasks(&self) -> usize {
-        let residual_bytes = self.residual().map_or(1, |residual| residual.get().len());
-        (PAGE_RESIDUAL_BYTES / residual_bytes).clamp(1, PAGE_TASKS)
+        self.tasks_within(PAGE_RESIDUAL_BYTES)
+    }
+
+    /// How many it may have if there would be too many pages otherwise.
+    pub(crate) fn most_page_tasks(&self) -> usize {
+        self.tasks_within(MOST_PAGE_RESIDUAL_BYTES)
+    }
+
+    fn tasks_within(&self, bytes: usize) -> usize {
+        (bytes / self.residual().map_or(1, |residual| residual.get().len())).clamp(1, PAGE_TASKS)
     }
 
     /// The schemas in which the snapshots that the scan reads may have been written, leaving out the head of the main
@@ -149,7 +159,7 @@ impl Cursor {
     /// A cursor that is short enough for a URL. If this one is not, that one has no filter and no statistics: it plans
     /// every file, and its tasks have no residual, which tells a client to apply its own filter.
     pub fn shortened(&self) -> Cursor {
-        if serde_json::to_vec(self).is_ok_and(|json| json.len() <= SHORT_CURSOR_BYTES) {
+        if self.json_bytes() <= SHORT_CURSOR_BYTES {
             return self.clone();
         }
         Cursor { filter: None, stats: Vec::new(), range: self.range.clone(), ..*self }
@@ -191,7 +201,11 @@ impl Cursor {
 
     /// How many pages a plan of this scan may name.
     pub(crate) fn most_pages(&self) -> usize {
-        PLAN_TASKS_BYTES / serde_json::to_vec(self).map_or(1, |json| json.len())
+        PLAN_TASKS_BYTES / self.json_bytes()
+    }
+
+    pub fn json_bytes(&self) -> usize {
+        serde_json::to_vec(self).map_or(1, |json| json.len())
     }
 
     pub(crate) fn schema(&self, metadata: &TableMetadata) -> Result<Schema, PlanError> {

@@ -11,8 +11,9 @@ pub const SHORT_CURSOR_BYTES: usize = 1024;
 
 /// Tasks in a page.
 pub const PAGE_TASKS: usize = 2000;
-/// The copies of the filter in a page, together.
+/// The copies of the filter in a page, together, and the most if there would be too many pages otherwise.
 pub const PAGE_RESIDUAL_BYTES: usize = 8 << 20;
+pub const MOST_PAGE_RESIDUAL_BYTES: usize = 64 << 20;
 /// References to shared delete files in a page of more than one task.
 pub const PAGE_DELETE_REFERENCES: usize = 200_000;
 /// Manifests in a page that was cut by the manifest list's counts.
@@ -20,7 +21,7 @@ pub const PAGE_MANIFESTS: usize = 500;
 /// The entries that a plan with a filter reads to cut its pages by matching files. The rest is cut by counts.
 pub const PLAN_READ_ENTRIES: usize = 500_000;
 /// The cursors of all the pages of a plan, as JSON.
-pub const PLAN_TASKS_BYTES: usize = 8 << 20;
+pub const PLAN_TASKS_BYTES: usize = 32 << 20;
 
 /// A manifest or a manifest list, as stored. Writers aim for 8 MiB.
 pub const MANIFEST_BYTES: u64 = 256 << 20;
@@ -42,5 +43,5 @@ pub const FETCH_BYTES: u64 = 4 << 20;
 /// Parts that are decoded at a time, for all requests together.
 pub const PARSERS: usize = 4;
 /// How long decoding tries to find room in the memory budget, and its pause between tries.
-pub const MEMORY_WAIT: Duration = Duration::from_secs(5);
+pub const MEMORY_WAIT: Duration = Duration::from_secs(10);
 pub const MEMORY_PAUSE: Duration = Duration::from_millis(250);

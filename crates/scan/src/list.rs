@@ -14,6 +14,8 @@ const ADDED: i32 = 504;
 const EXISTING: i32 = 505;
 const DELETED: i32 = 506;
 const PARTITIONS: i32 = 507;
+const ADDED_ROWS: i32 = 512;
+const EXISTING_ROWS: i32 = 513;
 const SEQUENCE_NUMBER: i32 = 515;
 const CONTENT: i32 = 517;
 const KEY_METADATA: i32 = 519;
@@ -30,6 +32,8 @@ const FIELDS: &[(i32, &str)] = &[
     (DELETED, "deleted_files_count"),
     (DELETED, "deleted_data_files_count"),
     (PARTITIONS, "partitions"),
+    (ADDED_ROWS, "added_rows_count"),
+    (EXISTING_ROWS, "existing_rows_count"),
     (SEQUENCE_NUMBER, "sequence_number"),
     (CONTENT, "content"),
     (KEY_METADATA, "key_metadata"),
@@ -64,6 +68,8 @@ pub struct ManifestFile {
     added: Option<usize>,
     existing: Option<usize>,
     deleted: Option<usize>,
+    added_rows: Option<i64>,
+    existing_rows: Option<i64>,
 }
 
 /// The values of one partition field in a manifest.
@@ -118,6 +124,10 @@ impl ManifestFile {
         Some(self.added?.saturating_add(self.existing?).saturating_add(self.deleted?))
     }
 
+    pub(crate) fn live_rows(&self) -> Option<i64> {
+        self.added_rows?.checked_add(self.existing_rows?)
+    }
+
     fn decode(decoder: &mut Decoder<'_>, record: &Record<'_>, summary: &Record<'_>) -> Result<ManifestFile, Fault> {
         let count = |number: Option<i64>| usize::try_from(number?).ok();
         let mut manifest = ManifestFile::default();
@@ -130,6 +140,8 @@ impl ManifestFile {
                 Some(ADDED) => manifest.added = count(decoder.number(declared)?),
                 Some(EXISTING) => manifest.existing = count(decoder.number(declared)?),
                 Some(DELETED) => manifest.deleted = count(decoder.number(declared)?),
+                Some(ADDED_ROWS) => manifest.added_rows = decoder.number(declared)?,
+                Some(EXISTING_ROWS) => manifest.existing_rows = decoder.number(declared)?,
                 Some(SEQUENCE_NUMBER) => manifest.sequence_number = decoder.number(declared)?.unwrap_or(0),
                 Some(FIRST_ROW_ID) => manifest.first_row_id = decoder.number(declared)?,
                 Some(KEY_METADATA) => {

@@ -68,6 +68,7 @@ const REQUIRED_FILE_FIELDS: usize = 4;
 /// A manifest as it is stored.
 pub(crate) struct Manifest {
     pub file: Container,
+    fixed: Fixed,
 }
 
 /// The decoded entries of one part of a manifest.
@@ -78,9 +79,43 @@ pub struct Entries {
 }
 
 impl Manifest {
-    pub fn new(file: Container) -> Result<Manifest, Fault> {
-        Layout::of(&file.schema)?;
-        Ok(Manifest { file })
+    /// `live_rows` is what its list says.
+    pub fn new(file: Container, live_rows: Option<i64>) -> Result<Manifest, Fault> {
+        let is_plain_fixed = |field: &Field| {
+            let declared = field.field_type.non_null();
+            matches!(declared.kind, Kind::Fixed(_)) && declared.logical.is_none()
+        };
+        let has_fixed = Layout::of(&file.schema)?.partition_fields().iter().any(is_plain_fixed);
+        let mut manifest = Manifest { file, fixed: Fixed::Bare };
+        if has_fixed {
+            manifest.fixed = manifest.way_of_fixed(live_rows)?;
+        }
+        Ok(manifest)
+    }
+
+    /// Nothing in the file says how its `fixed` values were written. The wrong way mostly fails. Otherwise it is one byte
+    /// off in the record count, which follows the partition.
+    fn way_of_fixed(&self, live_rows: Option<i64>) -> Result<Fixed, Fault> {
+        match (self.live_rows(Fixed::Bare), self.live_rows(Fixed::AfterLength)) {
+            (Err(fault @ Fault::Memory(_)), _) | (_, Err(fault @ Fault::Memory(_))) | (Err(fault), Err(_)) => {
+                Err(fault)
+            }
+            (Ok(_), Err(_)) => Ok(Fixed::Bare),
+            (Err(_), Ok(_)) => Ok(Fixed::AfterLength),
+            (Ok(_), Ok(rows)) if live_rows == Some(rows) => Ok(Fixed::AfterLength),
+            (Ok(bare), Ok(rows)) if live_rows == Some(bare) || bare == rows => Ok(Fixed::Bare),
+            (Ok(_), Ok(_)) => Err(malformed!("its fixed partition values can be read in two ways")),
+        }
+    }
+
+    fn live_rows(&self, fixed: Fixed) -> Result<i64, Fault> {
+        let mut rows = 0_i64;
+        for part in 0..self.parts().count() {
+            for entry in self.decode_as(part, fixed)?.entries.iter().filter(|entry| entry.is_live()) {
+                rows = rows.saturating_add(entry.record_count);
+            }
+        }
+        Ok(rows)
     }
 
     /// The fields of each entry's partition.
@@ -103,24 +138,11 @@ impl Manifest {
     }
 
     pub fn decode(&self, part: usize) -> Result<Entries, Fault> {
-        let layout = Layout::of(&self.file.schema)?;
-        let is_plain_fixed = |field: &Field| {
-            let declared = field.field_type.non_null();
-            matches!(declared.kind, Kind::Fixed(_)) && declared.logical.is_none()
-        };
-        // Nothing in the file says which way it was written, but only the right one uses up each block exactly.
-        match self.decode_as(part, &layout, Fixed::Bare) {
-            Err(Fault::Malformed(cause)) if layout.partition_fields().iter().any(is_plain_fixed) => {
-                self.decode_as(part, &layout, Fixed::AfterLength).map_err(|second| match second {
-                    Fault::Malformed(_) => Fault::Malformed(cause),
-                    Fault::Memory(_) => second,
-                })
-            }
-            decoded => decoded,
-        }
+        self.decode_as(part, self.fixed)
     }
 
-    fn decode_as(&self, part: usize, layout: &Layout<'_>, fixed: Fixed) -> Result<Entries, Fault> {
+    fn decode_as(&self, part: usize, fixed: Fixed) -> Result<Entries, Fault> {
+        let layout = Layout::of(&self.file.schema)?;
         let mut decoded = Entries { entries: Vec::new(), charge: budget().nothing() };
         let mut weight = 0;
         let mut scratch = Vec::new();

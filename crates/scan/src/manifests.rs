@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt, TryStreamExt};
-use iceraft_memory::{Cache, Exhausted};
+use iceraft_memory::{Cache, Exhausted, drop_large_items};
 use iceraft_table_format::{ObjectPath, Snapshot};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
@@ -78,7 +78,7 @@ struct Undecoded {
 impl Manifests {
     pub fn new(cache_bytes: usize) -> Self {
         let weigh = |key: &Key, item: &Cached| key.readings[0].path().len() + item.weight();
-        Manifests { cache: Cache::new(cache_bytes, weigh), parsers: Arc::new(Semaphore::new(PARSERS)) }
+        Manifests { cache: Cache::new("manifests", cache_bytes, weigh), parsers: Arc::new(Semaphore::new(PARSERS)) }
     }
 
     /// The same decoders with a cache of its own, for a caller that must see what the store has now.
@@ -158,7 +158,8 @@ impl Manifests {
         let key = Key::new(&table, &listed.path, Form::Manifest)?;
         let load = async {
             let bytes = table.fetch(&listed.path, MANIFEST_BYTES).await?;
-            let file = self.decode(&listed.path, move || Manifest::new(Container::open(bytes.clone())?)).await?;
+            let rows = listed.live_rows();
+            let file = self.decode(&listed.path, move || Manifest::new(Container::open(bytes.clone())?, rows)).await?;
             require_whole(&file, listed).map_err(|fault| fault.of(&listed.path))?;
             Ok::<_, PlanError>(Cached::Manifest(Arc::new(file)))
         };
@@ -167,7 +168,8 @@ impl Manifests {
         };
         let mut parts = Vec::new();
         for (number, entries) in file.parts().enumerate() {
-            if entries.start < wanted.entries.end && wanted.entries.start < entries.end {
+            // A part that counts no entry is decoded too, since it is damaged if it has any.
+            if entries.start < wanted.entries.end && wanted.entries.start < entries.end.max(entries.start + 1) {
                 let key = Key { form: Form::Part(number), ..key.clone() };
                 let file = Arc::clone(&file);
                 parts.push(Undecoded { key, file, manifest: wanted.manifest, number, first: entries.start });
@@ -207,7 +209,12 @@ impl Manifests {
                 tokio::task::spawn_blocking(move || work()).await
             });
             match task.await.and_then(|joined| joined) {
-                Ok(Err(Fault::Memory(Exhausted::Busy))) if Instant::now() < deadline => sleep(MEMORY_PAUSE).await,
+                Ok(Err(Fault::Memory(Exhausted::Busy))) if Instant::now() < deadline => {
+                    if deadline - Instant::now() < MEMORY_WAIT / 2 {
+                        drop_large_items();
+                    }
+                    sleep(MEMORY_PAUSE).await;
+                }
                 Ok(decoded) => return decoded.map_err(|fault| fault.of(path)),
                 Err(failure) => return Err(malformed!("{failure}").of(path)),
             }

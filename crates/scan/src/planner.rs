@@ -33,8 +33,14 @@ impl Planner {
         let pruning = scan.pruning(&table.metadata)?;
         let mut walk = Walk::new(&self.manifests, table, scan, &pruning)?;
         let shared_deletes = walk.deletes().await?.map_or(0, |index| index.most_shared());
-        let page_files = scan.page_tasks().min(PAGE_DELETE_REFERENCES / shared_deletes.max(1)).max(1);
-        let ranges = split(&mut walk, page_files, scan.most_pages()).await?.ok_or_else(too_many_pages)?;
+        let page_files = |tasks: usize| tasks.min(PAGE_DELETE_REFERENCES / shared_deletes.max(1)).max(1);
+        let ranges = match split(&mut walk, page_files(scan.page_tasks()), scan.most_pages()).await? {
+            Some(ranges) => ranges,
+            None => {
+                let larger = split(&mut walk, page_files(scan.most_page_tasks()), scan.most_pages()).await?;
+                larger.ok_or_else(too_many_pages)?
+            }
+        };
         let mut pages = ranges.into_iter().map(|range| scan.within(range));
         let Some(first) = pages.next() else { return Ok(Page::default()) };
         let mut page = self.page(table, &first).await?;
@@ -103,8 +109,8 @@ impl Planner {
             ControlFlow::Continue(())
         };
         Walk::new(&self.manifests, table, rest, pruning)?.data_files(rest.range.clone(), &mut visit).await?;
-        let shares = count.div_ceil(files).next_power_of_two();
-        if shares > rest.most_pages() {
+        let shares = count.div_ceil(files).next_power_of_two().min(1 << rest.most_pages().max(1).ilog2());
+        if count / shares > rest.most_page_tasks() {
             return Err(too_many_pages());
         }
         Ok(rest.shared_out(shares as u64, secret))

@@ -14,7 +14,7 @@ use crate::{ManifestFile, PlanError};
 /// What reading a manifest or a list costs beyond its entries, in entries.
 const FILE_COST: usize = 1000;
 /// To guess a manifest's entries from its length. Few are shorter.
-const ENTRY_BYTES: u64 = 40;
+const ENTRY_BYTES: usize = 40;
 
 /// `None` if there would be more than `most` pages.
 pub(crate) async fn split(
@@ -54,7 +54,9 @@ pub(crate) async fn split(
 }
 
 fn entries(manifest: &ManifestFile) -> usize {
-    manifest.entries().unwrap_or_else(|| (manifest.length.unwrap_or(0) / ENTRY_BYTES) as usize)
+    let length = manifest.length.unwrap_or(0) as usize;
+    // More entries than bytes is a wrong count.
+    manifest.entries().filter(|entries| length == 0 || *entries <= length).unwrap_or(length / ENTRY_BYTES)
 }
 
 struct Pages {

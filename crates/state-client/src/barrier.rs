@@ -60,6 +60,10 @@ impl Barriers {
         Self { waiters, last_failure }
     }
 
+    pub fn are_failing(&self) -> bool {
+        self.last_failure.lock().is_some()
+    }
+
     pub async fn wait(&self, deadline: Instant) -> Result<Moment> {
         let (waiter, passed) = oneshot::channel();
         let _ = self.waiters.send(waiter);

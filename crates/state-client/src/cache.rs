@@ -13,8 +13,6 @@ use parking_lot::RwLock;
 
 /// How many changes are remembered for fills and readers that are in progress.
 const MAX_RECENT: usize = 65_536;
-/// What an entry takes besides its key and value.
-const OVERHEAD: usize = 256;
 
 /// A point in the state's history. The generation changes whenever changes may have been missed.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -56,25 +54,17 @@ impl History {
 
 pub struct Cache {
     history: RwLock<History>,
-    records: moka::sync::Cache<Bytes, Cached>,
+    records: iceraft_memory::Cache<Bytes, Cached>,
 }
 
 impl Cache {
-    pub fn new(max_bytes: u64) -> Self {
-        let weigh =
-            |key: &Bytes, cached: &Cached| u32::try_from(key.len() + cached.weight + OVERHEAD).unwrap_or(u32::MAX);
-        Self {
-            history: RwLock::default(),
-            records: moka::sync::Cache::builder().max_capacity(max_bytes).weigher(weigh).build(),
-        }
+    pub fn new(max_bytes: usize) -> Self {
+        let weigh = |key: &Bytes, cached: &Cached| key.len() + cached.weight;
+        Self { history: RwLock::default(), records: iceraft_memory::Cache::new("records", max_bytes, weigh) }
     }
 
     pub fn moment(&self) -> Moment {
         self.history.read().now
-    }
-
-    pub fn bytes(&self) -> u64 {
-        self.records.weighted_size()
     }
 
     /// Only a barrier can lead to another cluster, since barriers come in order and reads do not.
@@ -105,7 +95,7 @@ impl Cache {
         let known = history.now.revision;
         for change in changes.changes.iter().filter(|change| change.revision > known) {
             if self.records.get(&change.key).is_some_and(|cached| cached.since.revision < change.revision) {
-                self.records.invalidate(&change.key);
+                self.records.remove(&change.key);
             }
             history.recent.push_back((change.revision, Bytes::copy_from_slice(&change.key)));
             if history.recent.len() > MAX_RECENT
@@ -121,7 +111,7 @@ impl Cache {
     fn forget_all(&self, history: &mut History, changes: &Changes) {
         let now = Moment { generation: history.now.generation + 1, revision: changes.revision };
         *history = History { cluster_id: changes.cluster_id, now, floor: now.revision, ..History::default() };
-        self.records.invalidate_all();
+        self.records.clear();
     }
 
     /// A record that a reader at `at` can use: it stands at that moment, or at a later one that the history has reached.

@@ -1,6 +1,7 @@
 //! The ways in which a transaction fails. Only [`StateError::Unknown`] leaves it open whether its change applies.
 
 use iceraft_cluster::NoLeader;
+use iceraft_memory::Exhausted;
 
 pub(crate) type Result<T, E = StateError> = std::result::Result<T, E>;
 
@@ -26,6 +27,15 @@ pub enum StateError {
 impl StateError {
     pub fn unreadable(cause: impl ToString) -> Self {
         Self::Unreadable(cause.to_string())
+    }
+}
+
+impl From<Exhausted> for StateError {
+    fn from(cause: Exhausted) -> Self {
+        match cause {
+            Exhausted::Busy => Self::Unavailable(cause.to_string()),
+            Exhausted::TooLarge { .. } => Self::TooLarge(format!("the request cannot be served: {cause}")),
+        }
     }
 }
 

@@ -2,8 +2,8 @@
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use iceraft_cluster::{Client, NoLeader, Submitted};
-use iceraft_proto::{Changes, ReadReply, ReadRequest};
+use iceraft_cluster::{Client, NoLeader, Submitted, Turn};
+use iceraft_proto::{Changes, ReadReply, ReadRequest, TurnRequest};
 use tokio::time::Instant;
 
 /// Each call goes on, through elections, until its deadline.
@@ -11,8 +11,10 @@ use tokio::time::Instant;
 pub trait Leader: Send + Sync + 'static {
     async fn barrier(&self, since: u64, deadline: Instant) -> Result<Changes, NoLeader>;
     async fn read(&self, request: ReadRequest, deadline: Instant) -> Result<ReadReply, NoLeader>;
-    /// `contest` names what other frontends may be competing for.
-    async fn submit(&self, command: Bytes, trace_id: &str, contest: Bytes, deadline: Instant) -> Submitted;
+    /// `tables` are those that other frontends may be competing for.
+    async fn submit(&self, command: Bytes, trace_id: &str, tables: Vec<Bytes>, deadline: Instant) -> Submitted;
+    /// Gives up at the first failure.
+    async fn turn(&self, request: TurnRequest, deadline: Instant) -> Option<Turn>;
 }
 
 #[async_trait]
@@ -25,7 +27,11 @@ impl Leader for Client {
         Client::read(self, request, deadline).await
     }
 
-    async fn submit(&self, command: Bytes, trace_id: &str, contest: Bytes, deadline: Instant) -> Submitted {
-        Client::submit(self, command, trace_id, contest, deadline).await
+    async fn submit(&self, command: Bytes, trace_id: &str, tables: Vec<Bytes>, deadline: Instant) -> Submitted {
+        Client::submit(self, command, trace_id, tables, deadline).await
+    }
+
+    async fn turn(&self, request: TurnRequest, deadline: Instant) -> Option<Turn> {
+        Client::turn(self, request, deadline).await
     }
 }

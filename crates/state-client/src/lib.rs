@@ -5,7 +5,7 @@
 //! [`StateError::Stale`] and is run again.
 //!
 //! ```text
-//! state ──▶ reader ──▶ barrier ──▶ cache
+//! state ──▶ reader ──▶ source ──▶ barrier ──▶ cache
 //!   └─────▶ submit ──▶ group_commit      all on a `Leader`
 //! ```
 
@@ -18,14 +18,17 @@ mod guards;
 mod key;
 mod leader;
 mod reader;
+mod source;
 mod state;
 mod submit;
 
 pub use change::Change;
 pub use error::{CanBeStale, StateError};
 pub use guards::Guards;
+pub use iceraft_cluster::Turn;
 pub use key::{Key, Revision, Stored};
 pub use leader::Leader;
 pub use reader::Reader;
+pub use source::{Scanned, scan_weight};
 pub use state::State;
 pub use submit::{Decided, Submission};

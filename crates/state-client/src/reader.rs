@@ -8,27 +8,19 @@ use std::sync::{Arc, LazyLock};
 
 use bytes::Bytes;
 use iceraft_proto::system_keys::HOUSEKEEPING;
-use iceraft_proto::{Housekeeping, Page, RangeGuard, ReadReply, ReadRequest, Record, Scan};
+use iceraft_proto::{Housekeeping, Page, RangeGuard, ReadRequest, Record, Scan};
 use metrics::{Counter, counter};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use crate::barrier::Barriers;
-use crate::cache::{Cache, Cached, Moment};
+use crate::cache::{Cached, Moment};
 use crate::error::{Result, StateError};
 use crate::guards::Guards;
 use crate::key::{Key, Revision, Stored};
-use crate::leader::Leader;
+use crate::source::{Calls, Scanned, Source};
 
 static HITS: LazyLock<Counter> =
     LazyLock::new(|| counter!("iceraft_cache_requests_total", "cache" => "records", "result" => "hit"));
-
-/// What all readers of a process share.
-pub(crate) struct Source {
-    pub leader: Arc<dyn Leader>,
-    pub cache: Arc<Cache>,
-    pub barriers: Barriers,
-}
 
 struct Reads {
     at: Moment,
@@ -53,6 +45,11 @@ impl Reader {
 
     pub fn revision(&self) -> Revision {
         Revision(self.at().revision)
+    }
+
+    /// Changes whenever this process may have missed changes, or has met another cluster.
+    pub fn generation(&self) -> u64 {
+        self.at().generation
     }
 
     pub fn deadline(&self) -> Instant {
@@ -100,7 +97,7 @@ impl Reader {
         counter!("iceraft_cache_requests_total", "cache" => "records", "result" => "miss")
             .increment(missing.len() as u64);
         let wanted = missing.iter().map(|index| keys[*index].bytes().clone()).collect();
-        let (reply, read) = self.fetch(wanted, Vec::new()).await?;
+        let (reply, read) = self.calls().fetch(wanted, Vec::new()).await?;
         let fetched = reply.records.iter().map(|record| self.keep::<T>(record, read)).collect::<Result<Vec<_>>>()?;
         // All of them stand at the newest `since`, which the reader must reach before it takes any.
         let newest = fetched.iter().map(|cached| cached.since).max_by_key(|since| since.revision);
@@ -111,17 +108,48 @@ impl Reader {
         Ok(values)
     }
 
-    /// The first `limit` records under a prefix (all for 0), after the key `after`.
+    /// The first `limit` records under a prefix, after the key `after`, or fewer if they are large.
     pub async fn list_unguarded(&self, prefix: &[u8], after: &[u8], limit: u32) -> Result<Page> {
-        let prefix = Bytes::copy_from_slice(prefix);
-        let scan = Scan { prefix, after: Bytes::copy_from_slice(after), limit, changed_since: 0 };
-        let (mut reply, read) = self.fetch(Vec::new(), vec![scan]).await?;
+        self.page(Scan { after: Bytes::copy_from_slice(after), limit, ..under(prefix) }).await
+    }
+
+    /// The first `limit` records under a prefix, after the key `after`, without their values.
+    pub async fn keys_unguarded(&self, prefix: &[u8], after: &[u8], limit: u32) -> Result<Page> {
+        let mut found = Page { more: true, ..Page::default() };
+        while found.more && found.records.len() < limit as usize {
+            let after = found.records.last().map_or_else(|| Bytes::copy_from_slice(after), |last| last.key.clone());
+            let limit = limit - found.records.len() as u32;
+            let page = self.page(Scan { after, limit, keys_only: true, ..under(prefix) }).await?;
+            found.records.extend(page.records);
+            found.more = page.more;
+        }
+        Ok(found)
+    }
+
+    async fn page(&self, scan: Scan) -> Result<Page> {
+        let (mut reply, read) = self.calls().fetch(Vec::new(), vec![Scan { limit: scan.limit.max(1), ..scan }]).await?;
         self.reach(read)?;
         Ok(reply.pages.pop().unwrap_or_default())
     }
 
+    /// All the records under a prefix.
+    pub async fn scan_unguarded(&self, prefix: &[u8]) -> Result<Scanned> {
+        self.scan(under(prefix)).await
+    }
+
+    /// The same, without their values.
+    pub async fn scan_keys_unguarded(&self, prefix: &[u8]) -> Result<Scanned> {
+        self.scan(Scan { keys_only: true, ..under(prefix) }).await
+    }
+
+    async fn scan(&self, scan: Scan) -> Result<Scanned> {
+        let scanned = self.calls().scan_all(&[], scan).await?;
+        self.reach(scanned.read)?;
+        Ok(scanned)
+    }
+
     pub async fn list_all_unguarded<T: Stored>(&self, prefix: &[u8]) -> Result<Vec<T>> {
-        self.list_unguarded(prefix, &[], 0).await?.records.into_iter().map(|record| T::read(record.value)).collect()
+        self.scan_unguarded(prefix).await?.records.drain(..).map(|record| T::read(record.value)).collect()
     }
 
     /// All records under the prefixes, guarded against any change. `None` if one prefix has more than `limit`.
@@ -132,7 +160,7 @@ impl Reader {
             return Ok(Some(Vec::new()));
         }
         let scans = prefixes.iter().map(|prefix| Scan { prefix: prefix.clone(), limit, ..Scan::default() }).collect();
-        let (reply, read) = self.fetch(Vec::new(), scans).await?;
+        let (reply, read) = self.calls().fetch(Vec::new(), scans).await?;
         self.reach(read)?;
         if reply.pages.iter().any(|page| page.more) {
             return Ok(None);
@@ -152,15 +180,14 @@ impl Reader {
 
     /// The parts stored under a record's key, or only those changed since its version `have`, and last the record.
     /// Returns them with the revision at which they were read.
-    pub async fn get_with_parts<T: Stored>(&self, key: &Key<T>, have: Revision) -> Result<(Page, Revision)> {
+    pub async fn get_with_parts<T: Stored>(&self, key: &Key<T>, have: Revision) -> Result<(Scanned, Revision)> {
         let scan = Scan { prefix: key.bytes().clone(), changed_since: have.0, ..Scan::default() };
-        let (mut reply, read) = self.fetch(vec![key.bytes().clone()], vec![scan]).await?;
-        let parent = reply.records.pop().unwrap_or_default();
+        let mut scanned = self.calls().scan_all(std::slice::from_ref(key.bytes()), scan).await?;
+        let (parent, read) = (scanned.keyed.pop().unwrap_or_default(), scanned.read);
         self.note::<T>(key.bytes(), self.keep::<T>(&parent, read)?)?;
-        let mut page = reply.pages.pop().unwrap_or_default();
-        page.records.retain(|record| record.key != parent.key);
-        page.records.push(parent);
-        Ok((page, Revision(read.revision)))
+        scanned.records.retain(|record| record.key != parent.key);
+        scanned.records.push(parent);
+        Ok((scanned, Revision(read.revision)))
     }
 
     /// Takes `version` of a record as read, if that is known to be its version for this reader.
@@ -205,19 +232,8 @@ impl Reader {
         self.source.cache.fill(key.bytes(), cached, since);
     }
 
-    async fn fetch(&self, keys: Vec<Bytes>, scans: Vec<Scan>) -> Result<(ReadReply, Moment)> {
-        let cache = &self.source.cache;
-        let generation = self.at().generation;
-        let now = cache.moment();
-        if now.generation != generation {
-            return Err(StateError::Stale);
-        }
-        let request = ReadRequest { since: now.revision, keys, scans, ..ReadRequest::default() };
-        let reply = self.source.leader.read(request, self.deadline).await?;
-        match reply.changes.as_ref().and_then(|changes| cache.pass_read(changes)) {
-            Some(read) if read.generation == generation => Ok((reply, read)),
-            _ => Err(StateError::Stale),
-        }
+    fn calls(&self) -> Calls<'_> {
+        Calls { source: &self.source, generation: self.at().generation, deadline: self.deadline }
     }
 
     fn keep<T: Stored>(&self, record: &Record, read: Moment) -> Result<Cached> {
@@ -258,4 +274,8 @@ impl Reader {
         }
         Ok(())
     }
+}
+
+fn under(prefix: &[u8]) -> Scan {
+    Scan { prefix: Bytes::copy_from_slice(prefix), ..Scan::default() }
 }

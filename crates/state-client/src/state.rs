@@ -3,14 +3,18 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
+use iceraft_cluster::Turn;
+use iceraft_proto::TurnRequest;
 use tokio::time::Instant;
 
 use crate::barrier::Barriers;
 use crate::cache::Cache;
-use crate::error::{CanBeStale, Result};
+use crate::error::{CanBeStale, Result, StateError};
 use crate::group_commit::GroupCommit;
 use crate::leader::Leader;
-use crate::reader::{Reader, Source};
+use crate::reader::Reader;
+use crate::source::Source;
 use crate::submit::{self, Decided, Submission};
 
 /// A transaction that has lost this often starts to wait before it tries again.
@@ -22,12 +26,12 @@ pub struct State {
 }
 
 impl State {
-    pub fn start(leader: Arc<dyn Leader>, cache_bytes: u64) -> Self {
+    pub fn start(leader: Arc<dyn Leader>, cache_bytes: usize) -> Self {
         // A counter that starts at 0 shows its first rise in a rate.
         metrics::counter!("iceraft_commit_retries_total").increment(0);
         let cache = Arc::new(Cache::new(cache_bytes));
         let barriers = Barriers::start(leader.clone(), cache.clone());
-        Self { source: Arc::new(Source { leader, cache, barriers }), group_commit: GroupCommit::default() }
+        Self { source: Arc::new(Source::new(leader, cache, barriers)), group_commit: GroupCommit::default() }
     }
 
     /// Runs `work` on a new reader, and again for as long as what it reads changes under it, until the deadline.
@@ -38,7 +42,11 @@ impl State {
     ) -> Result<T, E> {
         let mut losses = 0;
         loop {
-            let reader = self.reader(deadline).await?;
+            let reader = match self.reader(deadline).await {
+                // The leader was there for every attempt: it is the losses that have used up the time.
+                Err(_) if losses > 0 && !self.source.barriers.are_failing() => return Err(StateError::Stale.into()),
+                reader => reader?,
+            };
             match work(reader).await {
                 Err(error) if error.is_stale() && Instant::now() < deadline => losses += 1,
                 result => return result,
@@ -64,7 +72,7 @@ impl State {
     }
 
     pub async fn submit(&self, submission: Submission<'_>) -> Decided {
-        let Submission { mut guards, mut change, trace_id, contest, deadline } = submission;
+        let Submission { mut guards, mut change, trace_id, tables, deadline } = submission;
         if guards.barrier == 0 {
             guards.barrier = self.source.cache.moment().revision;
         }
@@ -75,7 +83,7 @@ impl State {
         };
         let leader = self.source.leader.clone();
         let trace_id = trace_id.to_owned();
-        let send = Box::pin(async move { leader.submit(command, &trace_id, contest, deadline).await });
+        let send = Box::pin(async move { leader.submit(command, &trace_id, tables, deadline).await });
         submit::decided(self.group_commit.send(send).await, when_full)
     }
 
@@ -84,7 +92,12 @@ impl State {
         self.group_commit.during_write(write).await
     }
 
-    pub fn cached_bytes(&self) -> u64 {
-        self.source.cache.bytes()
+    /// Waits until no other frontend is about to commit to the tables, and takes in what they have committed.
+    pub async fn turn(&self, tables: Vec<Bytes>, losses: u32, deadline: Instant) -> Option<Turn> {
+        let since = self.source.cache.moment().revision;
+        let request = TurnRequest { tables, since, losses, ..TurnRequest::default() };
+        let turn = self.source.leader.turn(request, deadline).await?;
+        self.source.cache.pass_read(turn.reply.changes.as_ref()?)?;
+        Some(turn)
     }
 }

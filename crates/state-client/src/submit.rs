@@ -17,8 +17,8 @@ pub struct Submission<'a> {
     pub change: Change,
     /// For the leader's log.
     pub trace_id: &'a str,
-    /// The table for which other frontends may be competing, or empty.
-    pub contest: Bytes,
+    /// Those for which other frontends may be competing.
+    pub tables: Vec<Bytes>,
     pub deadline: Instant,
 }
 
@@ -26,13 +26,13 @@ pub struct Decided {
     pub outcome: Result<Revision>,
     /// The key whose guard failed.
     pub stale_key: Option<Bytes>,
-    /// Another frontend has been losing on this table for longer, and should go first.
-    pub give_way: bool,
+    /// Another frontend wants the tables too.
+    pub contended: bool,
 }
 
 impl From<StateError> for Decided {
     fn from(error: StateError) -> Self {
-        Self { outcome: Err(error), stale_key: None, give_way: false }
+        Self { outcome: Err(error), stale_key: None, contended: false }
     }
 }
 
@@ -70,10 +70,10 @@ pub(crate) fn decided(submitted: Submitted, when_full: Vec<(Bytes, String)>) -> 
         Submitted::Unknown(cause) => return StateError::Unknown(cause.to_string()).into(),
     };
     let outcome = reply.outcome.unwrap_or_default();
-    let give_way = reply.give_way;
+    let contended = reply.contended;
     match outcome.verdict() {
-        Verdict::Applied => Decided { outcome: Ok(Revision(outcome.revision)), stale_key: None, give_way },
-        Verdict::Stale => Decided { outcome: Err(StateError::Stale), stale_key: Some(outcome.key), give_way },
+        Verdict::Applied => Decided { outcome: Ok(Revision(outcome.revision)), stale_key: None, contended },
+        Verdict::Stale => Decided { outcome: Err(StateError::Stale), stale_key: Some(outcome.key), contended },
         Verdict::OverLimit => {
             let message = when_full.into_iter().find(|(key, _)| *key == outcome.key);
             StateError::OverLimit(message.map(|(_, message)| message).unwrap_or_default()).into()

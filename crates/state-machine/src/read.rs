@@ -1,5 +1,6 @@
 //! Reads for frontends: records and ranges at one revision, with what has changed up to it.
 
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 use bytes::Bytes;
@@ -10,6 +11,8 @@ use crate::{StateError, Store};
 
 /// A page with a limit ends once it holds this much.
 const MAX_PAGE_BYTES: usize = 4 << 20;
+/// A value that is left out is still read from the disk, so it counts in part.
+const SKIPPED_VALUE_DIVISOR: usize = 8;
 
 impl Store {
     /// The current revision, the keys changed after `since`, and the level that clients need.
@@ -42,19 +45,40 @@ impl Store {
         let changed = (1..=revision)
             .contains(&scan.changed_since)
             .then(|| self.journal.lock().keys_under(&scan.prefix, scan.changed_since, revision));
-        if let Some(keys) = changed.flatten() {
-            let records = keys.into_iter().map(|key| reader.record(key)).collect::<Result<_, _>>()?;
+        if let Some(keys) = changed.flatten()
+            && let Some(records) = changed_records(reader, keys, scan)?
+        {
             return Ok(Page { records, more: false, only_changes: true });
         }
+        let max_bytes = if scan.max_bytes == 0 { MAX_PAGE_BYTES } else { MAX_PAGE_BYTES.min(scan.max_bytes as usize) };
         let (mut records, mut bytes) = (Vec::new(), 0);
         let more = reader.scan(&scan.prefix, &scan.after, |key, version, value| {
-            if scan.limit > 0 && (records.len() >= scan.limit as usize || bytes >= MAX_PAGE_BYTES) {
+            if scan.limit > 0 && (records.len() >= scan.limit as usize || bytes >= max_bytes) {
                 return Ok(ControlFlow::Break(()));
             }
-            bytes += key.len() + value.len();
-            records.push(Record { key: Bytes::copy_from_slice(key), version, value: Bytes::copy_from_slice(value) });
+            bytes += key.len() + if scan.keys_only { value.len() / SKIPPED_VALUE_DIVISOR } else { value.len() };
+            let value = if scan.keys_only { Bytes::new() } else { Bytes::copy_from_slice(value) };
+            records.push(Record { key: Bytes::copy_from_slice(key), version, value });
             Ok(ControlFlow::Continue(()))
         })?;
         Ok(Page { records, more, only_changes: false })
     }
+}
+
+/// `None` if the scan has a limit, and they are more than a page.
+fn changed_records(reader: &Reader, keys: BTreeSet<Bytes>, scan: &Scan) -> Result<Option<Vec<Record>>, StateError> {
+    let (mut records, mut bytes) = (Vec::new(), 0);
+    for key in keys {
+        if scan.limit > 0 && bytes >= MAX_PAGE_BYTES {
+            return Ok(None);
+        }
+        let record = if scan.keys_only {
+            Record { version: reader.version(&key)?, key, value: Bytes::new() }
+        } else {
+            reader.record(key)?
+        };
+        bytes += record.key.len() + record.value.len();
+        records.push(record);
+    }
+    Ok(Some(records))
 }

@@ -5,14 +5,13 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use async_trait::async_trait;
-use bytes::{Bytes, BytesMut};
+use bytes::Bytes;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
+use iceraft_memory::{Exhausted, budget};
 use iceraft_table_format::{Location, ObjectPath};
 
 use crate::error::StoreError;
-
-const MAX_PREALLOCATED_BYTES: u64 = 64 << 20;
 
 pub type ByteStream = BoxStream<'static, Result<Bytes, StoreError>>;
 /// A page may be empty without being the last.
@@ -111,13 +110,20 @@ impl Opened {
         if announced > max_bytes {
             return Err(too_large());
         }
-        let mut body = BytesMut::with_capacity(announced.min(MAX_PREALLOCATED_BYTES) as usize);
+        let no_room = |cause: Exhausted| match cause {
+            Exhausted::Busy => StoreError::Unavailable(format!("{name} cannot be read: {cause}")),
+            Exhausted::TooLarge { .. } => StoreError::TooLarge(format!("{name} cannot be read: {cause}")),
+        };
+        let mut charge = budget().nothing().to_begin();
+        charge.grow_to(announced as usize).await.map_err(no_room)?;
+        let mut body = Vec::with_capacity(announced as usize);
         while let Some(chunk) = self.chunks.try_next().await? {
             if (body.len() + chunk.len()) as u64 > max_bytes {
                 return Err(too_large());
             }
+            charge.grow_to(body.len() + chunk.len()).await.map_err(no_room)?;
             body.extend_from_slice(&chunk);
         }
-        Ok(body.freeze())
+        Ok(charge.attach(body))
     }
 }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use futures::future::BoxFuture;
+use iceraft_memory::Cache;
 use iceraft_storage::{Credentials, Store, StoreError};
 use iceraft_table_format::{Location, Provider};
-use moka::future::Cache;
 use secrecy::ExposeSecret;
 use tokio::sync::Semaphore;
 
@@ -19,9 +19,8 @@ use crate::vended::{Vended, epoch_ms};
 
 const LEAST_TIME_LEFT_MS: i64 = 20 * 60 * 1000;
 const FRESH_FOR_MS: i64 = 5 * 60 * 1000;
-const CACHE_BYTES: u64 = 32 << 20;
-const CACHE_LIFETIME: Duration = Duration::from_secs(3600);
-const ENTRY_OVERHEAD_BYTES: usize = 768;
+const CACHE_BYTES: usize = 32 << 20;
+const ENTRY_OVERHEAD_BYTES: usize = 512;
 const MAX_CONCURRENT_CALLS: usize = 32;
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 
@@ -52,17 +51,12 @@ impl Vendor {
     pub fn new(store: &Store) -> Self {
         // A counter that starts at 0 shows its first rise in a rate.
         metrics::counter!("iceraft_sts_errors_total").increment(0);
-        let cache = Cache::<Session, Arc<Vended>>::builder()
-            .max_capacity(CACHE_BYTES)
-            .weigher(|session: &Session, vended: &Arc<Vended>| weight(session, vended))
-            .time_to_live(CACHE_LIFETIME)
-            .build();
         Self {
             store: store.clone(),
             sts: Sts::default(),
             delegation_keys: DelegationKeys::default(),
             permits: Semaphore::new(MAX_CONCURRENT_CALLS),
-            cache,
+            cache: Cache::new("keys", CACHE_BYTES, |session, vended| weight(session, vended)),
         }
     }
 
@@ -73,15 +67,15 @@ impl Vendor {
     /// Keys for one of [`Scope::parts`], for the principal `who`.
     pub async fn vend(&self, who: &str, scope: &Scope, freshness: Freshness) -> Result<Arc<Vended>, StoreError> {
         let session = Session { who: who.to_owned(), scope: scope.clone() };
-        if let Some(vended) = self.cache.get(&session).await {
+        if let Some(vended) = self.cache.get(&session) {
             if epoch_ms(SystemTime::now()) < renew_at_ms(vended.issued_at_ms, vended.expires_at_ms, freshness) {
                 return Ok(vended);
             }
-            self.cache.invalidate(&session).await;
+            self.cache.remove(&session);
         }
         // Boxed, or the SDK's large future would be part of every caller's.
         let fetch: BoxFuture<'_, Result<Arc<Vended>, StoreError>> = Box::pin(self.issue_and_log(who, scope));
-        Box::pin(self.cache.try_get_with(session, fetch)).await.map_err(Arc::unwrap_or_clone)
+        Box::pin(self.cache.get_or_load(session, fetch)).await
     }
 
     /// Signs a request that was found to be within `scope`, with the catalog's own keys. A bulk delete on a store that
@@ -142,7 +136,7 @@ fn renew_at_ms(issued_at_ms: i64, expires_at_ms: i64, freshness: Freshness) -> i
     }
 }
 
-fn weight(session: &Session, vended: &Vended) -> u32 {
+fn weight(session: &Session, vended: &Vended) -> usize {
     let locations: usize = session.scope.readable().map(|location| location.as_str().len()).sum();
     let token = match &vended.credentials {
         Credentials::S3 { session_token: Some(token), .. }
@@ -150,7 +144,7 @@ fn weight(session: &Session, vended: &Vended) -> u32 {
         | Credentials::GcsToken(token) => token.expose_secret().len(),
         _ => 0,
     };
-    u32::try_from(ENTRY_OVERHEAD_BYTES + session.who.len() + locations + token).unwrap_or(u32::MAX)
+    ENTRY_OVERHEAD_BYTES + session.who.len() + locations + token
 }
 
 #[cfg(test)]

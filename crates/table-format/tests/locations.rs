@@ -34,7 +34,8 @@ fn ambiguous_and_widening_locations_are_refused() {
     let keys = ["..", "a/./b", "a//b", "a?x", "a#x", "a*", "${aws:userid}", "a\\b", "a\nb", "a%2Fb", "a%5cb", "%2e%2E"];
     for key in keys {
         assert!(Location::parse(&format!("s3://b/{key}")).is_err(), "{key}");
-        assert!(at("file:/tmp").join(key).is_err(), "{key}");
+        // On a disk, a doubled slash is a single one to every program.
+        assert_eq!(at("file:/tmp").join(key).ok(), (key == "a//b").then(|| at("/tmp/a/b")), "{key}");
     }
     for text in [
         "",

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use iceraft_api::{FileProblem, MetadataFiles, Problem, TableCheck};
+use iceraft_memory::Charge;
 use iceraft_scan::{Entry, ManifestList, Manifests, PlanError, Table, Wanted};
 use iceraft_storage::StoreError;
 use iceraft_table_format::{Location, Snapshot, metadata_folder};
@@ -15,7 +16,7 @@ use crate::bad_request;
 use crate::error::{Error, Result};
 use crate::kind::Kind;
 use crate::limits::{CHECK_CONCURRENCY, CHECK_PAGE_FILES, CHECK_PAGE_MANIFESTS, LISTED_METADATA_FILES};
-use crate::metadata::{number_of, read_file};
+use crate::metadata::{Unusable, number_of, read_file};
 
 const LISTING_PAGE: usize = 1000;
 const MANIFESTS_AT_ONCE: usize = 8;
@@ -25,6 +26,8 @@ pub struct Check {
     metadata_location: String,
     /// What is cached may have gone from the store.
     manifests: Manifests,
+    /// For metadata that was read from a file.
+    file_charge: Option<Charge>,
 }
 
 /// Where a page starts. As text it is the page token.
@@ -52,6 +55,7 @@ impl Check {
             table: access.scanned(txn).await?,
             metadata_location: access.loaded.head.metadata_location.clone(),
             manifests: txn.catalog.planner.manifests.uncached(),
+            file_charge: None,
         })
     }
 
@@ -80,11 +84,13 @@ impl Check {
             other => other.into(),
         })?;
         let uuid = self.table.metadata.uuid();
-        let metadata = read_file(&self.table.store, Kind::Table, &path, uuid).await?;
+        let (metadata, charge) =
+            read_file(&self.table.store, Kind::Table, &path, uuid).await?.map_err(|cause| cause.of(&path))?;
         if metadata.uuid() != uuid {
             return Err(bad_request!("metadata-location: {path} is that of another table"));
         }
         self.table.metadata = metadata.table()?.clone();
+        self.file_charge = Some(charge);
         self.metadata_location = location.to_owned();
         Ok(self)
     }
@@ -101,15 +107,30 @@ impl Check {
             problems: Vec::new(),
             next_page_token: None,
         };
-        if token.is_none() {
-            // Some engines read it, and not the catalog's answer.
-            page.problems.extend(self.look_for(&self.metadata_location, None).await?);
+        if token.is_none() && self.file_charge.is_none() {
+            page.problems.extend(self.own_file().await?);
         }
         if let Some(from) = from {
             let gone = || Error::Conflict(format!("snapshot {} has expired since the check began", from.snapshot));
             self.snapshot(metadata.snapshot(from.snapshot).ok_or_else(gone)?, from, &mut page).await?;
         }
         Ok(page)
+    }
+
+    /// The catalog needs no metadata file, but some engines read it in place of the catalog's answer.
+    async fn own_file(&self) -> Result<Option<FileProblem>> {
+        let location = &self.metadata_location;
+        let path = match self.table.locate(location).await {
+            Err(error) => return problem(location, error).map(Some),
+            Ok(path) => path,
+        };
+        match read_file(&self.table.store, Kind::Table, &path, self.table.metadata.uuid()).await? {
+            Err(Unusable::Damaged(detail)) => {
+                Ok(Some(FileProblem { path: location.clone(), problem: Problem::Unreadable, detail }))
+            }
+            Err(Unusable::TooLarge(_)) | Ok(_) => Ok(None),
+            Err(Unusable::Store(error)) => problem(location, error.into()).map(Some),
+        }
     }
 
     async fn snapshot(&self, snapshot: &Snapshot, from: Place, page: &mut TableCheck) -> Result<()> {
@@ -139,7 +160,7 @@ impl Check {
             }
         }
         drop(runs);
-        let looks: Vec<_> = files.iter().map(|file| self.look_for(&file.path, Some(file.size)).boxed()).collect();
+        let looks: Vec<_> = files.iter().map(|file| self.look_for(&file.path, file.size).boxed()).collect();
         let found: Vec<_> = stream::iter(looks).buffered(CHECK_CONCURRENCY).try_collect().await?;
         page.problems.extend(found.into_iter().flatten());
         page.files = files.len() as u64;
@@ -164,16 +185,16 @@ impl Check {
         Ok(run)
     }
 
-    async fn look_for(&self, path: &str, expected: Option<u64>) -> Result<Option<FileProblem>> {
+    async fn look_for(&self, path: &str, expected: u64) -> Result<Option<FileProblem>> {
         let size = async { Ok(self.table.store.size(&self.table.locate(path).await?).await?) };
-        match (size.await, expected) {
-            (Err(error), _) => problem(path, error).map(Some),
-            (Ok(size), Some(expected)) if size != expected => Ok(Some(FileProblem {
+        match size.await {
+            Err(error) => problem(path, error).map(Some),
+            Ok(size) if size != expected => Ok(Some(FileProblem {
                 path: path.to_owned(),
                 problem: Problem::WrongSize,
                 detail: format!("it has {size} bytes, and its manifest says {expected}"),
             })),
-            (Ok(_), _) => Ok(None),
+            Ok(_) => Ok(None),
         }
     }
 }

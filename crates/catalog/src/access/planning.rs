@@ -1,7 +1,10 @@
 //! Scan planning. A plan id or a plan task is a sealed cursor, so any frontend can serve it.
 
+use std::sync::Arc;
+
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use iceraft_data_filter::{FilteredScan, Late};
+use iceraft_memory::budget;
 use iceraft_scan::{Cursor, Page, PlanRequest, Table};
 use secrecy::ExposeSecret;
 
@@ -9,12 +12,16 @@ use super::reach::StorageAccess;
 use super::table::TableAccess;
 use super::way::Delegation;
 use crate::authorize::{Entity, WarehouseTxn};
+use crate::blocking::compute;
 use crate::error::{Error, Result};
+use crate::metadata::Visible;
 
 pub struct Scan<'a> {
     txn: &'a WarehouseTxn,
     access: TableAccess,
     table: Table,
+    /// Under a data filter, what the caller sees of the table.
+    visible: Option<Arc<Visible>>,
 }
 
 pub struct PlanPage {
@@ -31,14 +38,17 @@ impl<'a> Scan<'a> {
     pub async fn open(txn: &'a WarehouseTxn, table: Entity) -> Result<Self> {
         let access = TableAccess::open(txn, table).await?;
         let table = access.scanned(txn).await?;
-        Ok(Self { txn, access, table })
+        let visible = match &access.filtered {
+            Some(filtered) => Some(filtered.visible(txn, &access.loaded).await?),
+            None => None,
+        };
+        Ok(Self { txn, access, table, visible })
     }
 
     pub async fn plan(&self, request: &PlanRequest, delegation: Delegation) -> Result<PlanPage> {
-        let cursor = match &self.access.filtered {
-            Some(filtered) => filtered.restriction.resolve(request, &self.table.metadata)?,
-            None => iceraft_scan::resolve(request, &self.table.metadata)?,
-        };
+        // The request meets only the visible metadata, so a hidden column is a column that does not exist.
+        let shown = self.visible.as_ref().map_or(&*self.table.metadata, |visible| &visible.metadata);
+        let cursor = iceraft_scan::resolve(request, shown)?;
         let plan_id = Some(self.seal(&cursor.shortened()));
         Ok(PlanPage { plan_id, ..self.first_page(&cursor, delegation).await? })
     }
@@ -59,26 +69,30 @@ impl<'a> Scan<'a> {
             Some(scan) => catalog.filtered_planner.page(&scan, &cursor, late).await?,
             None => catalog.planner.page(&self.table, &cursor).await?,
         };
-        Ok(self.sealed(page, None))
+        self.sealed(page, None).await
     }
 
     async fn first_page(&self, cursor: &Cursor, delegation: Delegation) -> Result<PlanPage> {
         let catalog = &self.txn.catalog;
         let Some(scan) = self.filtered() else {
-            return Ok(self.sealed(catalog.planner.plan(&self.table, cursor).await?, None));
+            return self.sealed(catalog.planner.plan(&self.table, cursor).await?, None).await;
         };
         let page = catalog.filtered_planner.plan(&scan, cursor).await?;
-        Ok(self.sealed(page, Some(self.access.reach.offer(self.txn, delegation).await?)))
+        self.sealed(page, Some(self.access.reach.offer(self.txn, delegation).await?)).await
     }
 
     fn filtered(&self) -> Option<FilteredScan<'_>> {
         let only = self.access.filtered.as_ref()?;
-        Some(FilteredScan { table: &self.table, restriction: &only.restriction, destination: &only.destination })
+        let shown = &self.visible.as_ref().expect("a filtered scan is opened with its visible metadata").metadata;
+        Some(FilteredScan { table: &self.table, restriction: &only.restriction, shown, destination: &only.destination })
     }
 
-    fn sealed(&self, mut page: Page, storage: Option<StorageAccess>) -> PlanPage {
-        let plan_tasks = page.next.drain(..).map(|next| self.seal(&next)).collect();
-        PlanPage { plan_id: None, page, plan_tasks, storage }
+    async fn sealed(&self, mut page: Page, storage: Option<StorageAccess>) -> Result<PlanPage> {
+        let bytes = page.next.len() * page.next.first().map_or(0, Cursor::json_bytes);
+        // In base64, and once more in the reply.
+        let _charge = budget().charge(3 * bytes).await?;
+        let plan_tasks = compute(bytes, || page.next.drain(..).map(|next| self.seal(&next)).collect()).await;
+        Ok(PlanPage { plan_id: None, page, plan_tasks, storage })
     }
 
     /// A cursor opens only for its table, and under the filters that it was made under.

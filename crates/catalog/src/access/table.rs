@@ -11,7 +11,7 @@ use super::way::{Delegation, Storage};
 use crate::authorize::{Entity, WarehouseTxn};
 use crate::error::{Error, Result};
 use crate::kind::Kind;
-use crate::metadata::{Loaded, Rendered};
+use crate::metadata::{Loaded, Rendered, Visible};
 use crate::restrictions::filters::{copies_folder, restriction};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -32,9 +32,9 @@ pub struct ShownTable {
 }
 
 impl ShownTable {
-    pub(crate) fn without_access(loaded: &Loaded) -> Self {
+    pub(crate) async fn without_access(loaded: &Loaded) -> Self {
         let metadata_location = Some(loaded.head.metadata_location.clone());
-        Self { metadata_location, metadata: loaded.json(), storage: None, version_tag: None }
+        Self { metadata_location, metadata: loaded.json().await, storage: None, version_tag: None }
     }
 }
 
@@ -49,6 +49,12 @@ pub(super) struct Filtered {
     pub destination: Destination,
     /// Changes when a filter or the visible schema does.
     pub fingerprint: String,
+}
+
+impl Filtered {
+    pub async fn visible(&self, txn: &WarehouseTxn, loaded: &Loaded) -> Result<Arc<Visible>> {
+        txn.catalog.visible.get(loaded, &self.restriction, &self.fingerprint).await
+    }
 }
 
 impl TableAccess {
@@ -121,14 +127,18 @@ impl TableAccess {
     /// With whatever access to the files the caller is due.
     pub async fn show(&self, txn: &WarehouseTxn, delegation: Delegation, snapshots: Snapshots) -> Result<ShownTable> {
         if self.reach.entity.kind == Kind::View {
-            return Ok(ShownTable::without_access(&self.loaded));
+            return Ok(ShownTable::without_access(&self.loaded).await);
         }
         let known = Storage::of(txn).await?;
         let storage = Some(self.reach.offer_on(txn, &known, delegation).await?);
         let Some(filtered) = &self.filtered else {
             return Ok(ShownTable {
                 metadata_location: Some(self.loaded.head.metadata_location.clone()),
-                metadata: if snapshots == Snapshots::Refs { self.loaded.refs_json()? } else { self.loaded.json() },
+                metadata: if snapshots == Snapshots::Refs {
+                    self.loaded.refs_json().await?
+                } else {
+                    self.loaded.json().await
+                },
                 storage,
                 version_tag: self.tag(txn, &known, delegation, snapshots),
             });
@@ -143,7 +153,7 @@ impl TableAccess {
             table.last_updated_ms(),
             table.current_snapshot_id().unwrap_or(0)
         );
-        let metadata = Arc::new(Rendered::new(filtered.restriction.visible_metadata(table)?));
+        let metadata = filtered.visible(txn, &self.loaded).await?.json.clone();
         Ok(ShownTable { metadata_location: Some(metadata_location), metadata, storage, version_tag: None })
     }
 }

@@ -83,7 +83,7 @@ async fn names_something(txn: &WarehouseTxn, parent: &[Name], text: &str) -> Res
         lists.extend(KINDS.map(|kind| keys::entities(warehouse, &namespace, kind)));
     }
     for list in lists {
-        if !txn.reader.list_unguarded(&[&list, start.as_bytes()].concat(), &[], 1).await?.records.is_empty() {
+        if !txn.reader.keys_unguarded(&[&list, start.as_bytes()].concat(), &[], 1).await?.records.is_empty() {
             return Ok(true);
         }
     }

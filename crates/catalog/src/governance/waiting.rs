@@ -15,11 +15,11 @@ use crate::rights::resource_arn;
 pub async fn list(admin: &WarehouseAdmin) -> Result<api::WaitingList> {
     let mut waiting = Vec::new();
     let prefix = keys::waiting_namespaces(admin.warehouse_name());
-    for record in admin.reader.list_unguarded(&prefix, &[], 0).await?.records {
+    for record in admin.reader.scan_unguarded(&prefix).await?.records.drain(..) {
         waiting.push(shown_namespace(keys::words_under(&prefix, &record.key)?, NamespaceRecord::read(record.value)?));
     }
     let prefix = keys::waiting_entities(admin.warehouse_name());
-    for record in admin.reader.list_unguarded(&prefix, &[], 0).await?.records {
+    for record in admin.reader.scan_unguarded(&prefix).await?.records.drain(..) {
         waiting.push(shown_entity(admin, keys::words_under(&prefix, &record.key)?, pb::Entity::read(record.value)?)?);
     }
     Ok(api::WaitingList { waiting })

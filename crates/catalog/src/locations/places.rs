@@ -88,7 +88,7 @@ pub(crate) async fn keep_places(
     in_use: &[Location],
     change: &mut Change,
 ) -> Result<()> {
-    for record in reader.list_unguarded(keys::BUCKETS, &[], 0).await?.records {
+    for record in reader.scan_unguarded(keys::BUCKETS).await?.records.drain(..) {
         let root = keys::name_under(keys::BUCKETS, &record.key)?;
         let Some(&own_place) = pb::Bucket::read(record.value.clone())?.places.get(own.id.as_str()) else { continue };
         // Read again, to be guarded against a store that begins to use the bucket meanwhile.

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
+use iceraft_memory::Cache;
 use iceraft_proto::Head;
 use iceraft_state_client::{Reader, Revision, Stored};
 use iceraft_table_format::Part;
@@ -11,14 +13,11 @@ use prost::Message;
 use super::document::Metadata;
 use super::loaded::Loaded;
 use super::locks::TableLocks;
-use crate::blocking::may_block;
+use crate::blocking::compute;
 use crate::error::{Error, Result};
 use crate::ids::TableId;
 use crate::kind::Kind;
 use crate::records::keys;
-
-/// The cache evicts only every 64 writes or 300 ms. After a table of this size it is made to at once.
-const LARGE_TABLE_BYTES: usize = 64 << 10;
 
 #[derive(Clone)]
 pub(crate) struct Versioned {
@@ -35,23 +34,15 @@ enum Lookup {
 }
 
 pub(crate) struct MetadataCache {
-    tables: moka::sync::Cache<TableId, Versioned>,
+    tables: Cache<TableId, Versioned>,
     /// So that many requests for one table share one read.
     fills: TableLocks,
 }
 
 impl MetadataCache {
-    pub fn new(max_bytes: u64) -> Self {
-        // Parsed, rendered and compressed. One table may always stay, or it would be read whole for every request.
-        let weigh = move |_: &TableId, table: &Versioned| {
-            u32::try_from((4096 + 3 * table.loaded.size() as u64).min(max_bytes / 2)).unwrap_or(u32::MAX)
-        };
-        let builder = moka::sync::Cache::builder().eviction_policy(moka::policy::EvictionPolicy::lru());
-        Self { tables: builder.max_capacity(max_bytes).weigher(weigh).build(), fills: TableLocks::default() }
-    }
-
-    pub fn bytes(&self) -> u64 {
-        self.tables.weighted_size()
+    pub fn new(max_bytes: usize) -> Self {
+        let weigh = |_: &TableId, table: &Versioned| 4096 + table.loaded.weight();
+        Self { tables: Cache::new("metadata", max_bytes, weigh), fills: TableLocks::default() }
     }
 
     /// The table as the reader sees it. Its version becomes one of the reader's guards.
@@ -92,13 +83,15 @@ impl MetadataCache {
             Some(same) if same.version == version => same.loaded,
             base => {
                 let bytes = page.records.iter().map(|record| record.value.len()).sum();
-                let parts = page.records.into_iter().map(|record| Part {
+                let parts = page.records.drain(..).map(|record| Part {
                     key: record.key[key.bytes().len()..].to_vec(),
                     value: (record.version > 0).then_some(record.value),
                 });
-                let base = base.as_ref().map(|base| &base.loaded.metadata);
-                let metadata = may_block(bytes, || Metadata::from_parts(kind, base, parts.collect()))?;
-                Arc::new(Loaded::new(Head::read(head.value)?, metadata)?)
+                let base = base.as_ref().map(|base| &*base.loaded);
+                let parse = || Metadata::from_parts(kind, base.map(|base| &base.metadata), parts.collect());
+                let metadata = compute(bytes, parse).await?;
+                // A copy, since a slice would keep a whole page in memory.
+                Arc::new(Loaded::new(Head::read(Bytes::copy_from_slice(&head.value))?, metadata, base)?)
             }
         };
         let table = Versioned { loaded, version, through };
@@ -122,11 +115,7 @@ impl MetadataCache {
 
     fn keep(&self, id: &TableId, table: Versioned) {
         if self.tables.get(id).is_none_or(|kept| kept.through <= table.through) {
-            let is_large = table.loaded.size() >= LARGE_TABLE_BYTES;
             self.tables.insert(id.detached(), table);
-            if is_large {
-                self.tables.run_pending_tasks();
-            }
         }
     }
 }

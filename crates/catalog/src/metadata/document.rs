@@ -83,6 +83,14 @@ impl Metadata {
         }
     }
 
+    /// About the bytes that it takes in memory beyond its `size`.
+    pub fn parsed_overhead(&self, size: usize) -> usize {
+        match self {
+            Self::Table(table) => table.parsed_overhead(),
+            Self::View(_) => 3 * size,
+        }
+    }
+
     pub fn uuid(&self) -> Uuid {
         match self {
             Self::Table(table) => table.uuid(),

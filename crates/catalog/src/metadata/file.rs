@@ -2,37 +2,72 @@
 
 use std::io::Read;
 
+use iceraft_memory::{Charge, budget};
 use iceraft_storage::{Store, StoreError};
 use iceraft_table_format::ObjectPath;
 use uuid::Uuid;
 
 use super::document::Metadata;
 use crate::bad_request;
-use crate::blocking::may_block;
-use crate::error::Result;
+use crate::blocking::{compute, json_weight};
+use crate::error::{Error, Result};
 use crate::kind::Kind;
 use crate::limits::MAX_REGISTERED_BYTES;
 
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
+/// Deflate cannot do better.
+const MAX_GZIP_RATIO: usize = 1032;
 
-/// `spare_uuid` is for a table so old that it has none.
-pub(crate) async fn read_file(store: &Store, kind: Kind, path: &ObjectPath, spare_uuid: Uuid) -> Result<Metadata> {
-    let unusable = |cause: &dyn std::fmt::Display| bad_request!("metadata-location: cannot use {path}: {cause}");
+/// Why a metadata file cannot be used, where trying again would not help.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Unusable {
+    #[error(transparent)]
+    Store(StoreError),
+    #[error("{0}")]
+    TooLarge(String),
+    #[error("{0}")]
+    Damaged(String),
+}
+
+impl Unusable {
+    pub fn of(self, path: &ObjectPath) -> Error {
+        bad_request!("metadata-location: cannot use {path}: {self}")
+    }
+}
+
+/// `spare_uuid` is for a table so old that it has none. The charge is for storing the result, too.
+pub(crate) async fn read_file(
+    store: &Store,
+    kind: Kind,
+    path: &ObjectPath,
+    spare_uuid: Uuid,
+) -> Result<Result<(Metadata, Charge), Unusable>> {
     let mut bytes = match store.get(path, MAX_REGISTERED_BYTES as u64).await {
         Err(error @ StoreError::Unavailable(_)) => return Err(error.into()),
-        result => result.map_err(|error| unusable(&error))?,
+        Err(StoreError::TooLarge(message)) => return Ok(Err(Unusable::TooLarge(message))),
+        Err(error) => return Ok(Err(Unusable::Store(error))),
+        Ok(bytes) => bytes,
     };
+    let mut charge = budget().nothing();
     if bytes.starts_with(GZIP_MAGIC) {
+        charge.grow_to(MAX_REGISTERED_BYTES.min(bytes.len().saturating_mul(MAX_GZIP_RATIO))).await?;
         let mut plain = Vec::new();
         let mut limited = flate2::read::MultiGzDecoder::new(&bytes[..]).take(MAX_REGISTERED_BYTES as u64 + 1);
-        may_block(MAX_REGISTERED_BYTES, || limited.read_to_end(&mut plain)).map_err(|error| unusable(&error))?;
-        if plain.len() > MAX_REGISTERED_BYTES {
-            return Err(unusable(&format!("unpacked, it is over the limit of {MAX_REGISTERED_BYTES} bytes")));
+        if let Err(error) = compute(charge.bytes(), || limited.read_to_end(&mut plain)).await {
+            return Ok(Err(Unusable::Damaged(error.to_string())));
         }
+        if plain.len() > MAX_REGISTERED_BYTES {
+            return Ok(Err(Unusable::TooLarge(format!(
+                "unpacked, it is over the limit of {MAX_REGISTERED_BYTES} bytes"
+            ))));
+        }
+        charge.settle(plain.len());
         bytes = plain.into();
     }
+    charge.grow_to(json_weight(&bytes)).await?;
     let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-    may_block(text.len(), || Metadata::parse(kind, text, spare_uuid)).map_err(|error| unusable(&error))
+    let parsed = compute(text.len(), || Metadata::parse(kind, text, spare_uuid)).await;
+    Ok(parsed.map(|metadata| (metadata, charge)).map_err(|error| Unusable::Damaged(error.to_string())))
 }
 
 /// 7 for `.../00007-<uuid>.metadata.json`, and for Hadoop's `.../v7.metadata.json`.

@@ -6,11 +6,13 @@ mod file;
 mod loaded;
 mod locks;
 mod rendered;
+mod visible;
 
 pub(crate) use cache::{MetadataCache, Versioned};
 pub use document::Commit;
 pub(crate) use document::Metadata;
-pub(crate) use file::{number_of, read_file};
+pub(crate) use file::{Unusable, number_of, read_file};
 pub(crate) use loaded::{Loaded, parse_locations};
 pub(crate) use locks::{TableLock, TableLocks, too_slow};
 pub use rendered::{Deflated, Rendered};
+pub(crate) use visible::{Visible, VisibleCache};

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
 use iceraft_data_filter::Inherited;
 use iceraft_policy::Action;
 use iceraft_proto::claim::State;
@@ -75,7 +74,7 @@ pub(super) async fn commit_and_show(
         guards: txn.reader.guards(),
         change,
         trace_id: &txn.origin.request_id,
-        contest: Bytes::new(),
+        tables: Vec::new(),
         deadline: txn.reader.deadline(),
     };
     publish(&txn.catalog, &txn.reader, &[version], submission).await?.outcome?;
@@ -153,7 +152,7 @@ pub(super) async fn finish_staged(
         }
         // Knowing a table's UUID is no right to read it, so this caller is shown only what it has sent.
         let sent = commit.create(loaded.metadata.location(), loaded.metadata.uuid(), txn.now_ms())?;
-        return Ok(Finished::Before(table, Arc::new(Loaded::new(loaded.head.clone(), sent.into())?)));
+        return Ok(Finished::Before(table, Arc::new(Loaded::new(loaded.head.clone(), sent.into(), None)?)));
     }
     let build = |location: &str| commit.create(location, Uuid::new_v4(), txn.now_ms());
     let version =

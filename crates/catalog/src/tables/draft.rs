@@ -4,14 +4,15 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use iceraft_data_filter::Inherited;
+use iceraft_memory::budget;
 use iceraft_proto::claim::State;
 use iceraft_proto::{self as pb, Head};
-use iceraft_state_client::Change;
+use iceraft_state_client::{Change, scan_weight};
 use iceraft_table_format::{Location, ObjectPath, metadata_folder};
 
 use super::version::Version;
 use crate::authorize::{Entity, WarehouseTxn};
-use crate::blocking::may_block;
+use crate::blocking::compute;
 use crate::error::{Error, Result};
 use crate::limits::MAX_METADATA_BYTES;
 use crate::locations::{self, Claimant};
@@ -63,8 +64,8 @@ impl Draft {
         bytes: usize,
         change: &mut Change,
     ) -> Result<Option<Self>> {
-        let work = bytes.saturating_add(commit.passes().saturating_mul(self.metadata.size()));
-        let Some(next) = may_block(work, || commit.apply(&self.metadata, txn.now_ms()))? else { return Ok(None) };
+        let work = bytes.saturating_add(commit.passes().saturating_mul(self.metadata.size() / 8));
+        let Some(next) = compute(work, || commit.apply(&self.metadata, txn.now_ms())).await? else { return Ok(None) };
         let mut record = self.new_record.clone();
         if !record.as_ref().unwrap_or(entity.record()).filters.is_empty() {
             let actions = commit.actions();
@@ -98,6 +99,10 @@ impl Draft {
             let message =
                 format!("the metadata would be over the limit of {MAX_METADATA_BYTES} bytes: expire some snapshots");
             return Err(Error::TooLarge(message));
+        }
+        if size > self.metadata.size() {
+            // Otherwise this frontend could not read the table again.
+            budget().for_stored().to_begin().allows(scan_weight(0, size + next.parsed_overhead(size)))?;
         }
         let was_changed = matches!(entity, Changed::Yes(_));
         let (Changed::Yes(entity) | Changed::No(entity)) = entity;
@@ -153,7 +158,7 @@ impl Draft {
         let warehouse = &self.entity.namespace.warehouse.record;
         let locations = locations::texts(&self.locations);
         let head = Head { metadata_location, locations, uuid, store: warehouse.store.clone(), place: warehouse.place };
-        let loaded = Arc::new(Loaded::new(head, self.metadata)?);
+        let loaded = Arc::new(Loaded::new(head, self.metadata, self.base.as_deref())?);
         Ok(Version { entity: self.entity, loaded, base: self.base, file: None, obsolete: Vec::new() })
     }
 }

@@ -72,7 +72,7 @@ pub async fn unregister(txn: &WarehouseTxn, table: &Entity) -> Result<ShownTable
     departure.remove(VersionDetails { unregistered: Some(true), ..VersionDetails::of(&departure.loaded) });
     txn.add_receipt(|| Answer::Table(subject(table, &departure.loaded)), &mut departure.change);
     txn.submit(txn.reader.guards(), departure.change).await?;
-    Ok(ShownTable::without_access(&departure.loaded))
+    Ok(ShownTable::without_access(&departure.loaded).await)
 }
 
 /// To Java, any value but "true" is false.

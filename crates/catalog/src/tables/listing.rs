@@ -1,5 +1,6 @@
 //! Listings, in name order. A page goes on after a name, so paging is stable while others create and drop.
 
+use iceraft_proto::Record;
 use iceraft_state_client::Reader;
 
 use crate::authorize::{ResolvedNamespace, WarehouseTxn};
@@ -28,12 +29,17 @@ pub async fn list(txn: &WarehouseTxn, namespace: &ResolvedNamespace, kind: Kind,
 }
 
 pub(crate) async fn names_under(reader: &Reader, prefix: &[u8], paging: Paging) -> Result<NamePage> {
-    let page = match paging {
-        Paging::Whole => reader.list_unguarded(prefix, &[], 0).await?,
-        Paging::Page { after, size } => {
-            reader.list_unguarded(prefix, &keys::named(prefix, &after), size.clamp(1, MAX_PAGE_SIZE)).await?
-        }
+    let names = |records: &[Record]| {
+        records.iter().map(|record| keys::name_under(prefix, &record.key).map(String::from)).collect::<Result<_>>()
     };
-    let names = page.records.iter().map(|record| keys::name_under(prefix, &record.key).map(String::from));
-    Ok(NamePage { names: names.collect::<Result<_>>()?, has_more: page.more })
+    match paging {
+        Paging::Whole => {
+            Ok(NamePage { names: names(&reader.scan_keys_unguarded(prefix).await?.records)?, has_more: false })
+        }
+        Paging::Page { after, size } => {
+            let page =
+                reader.keys_unguarded(prefix, &keys::named(prefix, &after), size.clamp(1, MAX_PAGE_SIZE)).await?;
+            Ok(NamePage { names: names(&page.records)?, has_more: page.more })
+        }
+    }
 }

@@ -12,7 +12,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Instant;
 
-use bytes::Bytes;
 use iceraft_state_client::{Change, Guards, Reader, Revision, Submission};
 use iceraft_table_format::{Identifier, TableCommit};
 
@@ -47,8 +46,8 @@ pub(super) type Outcome = Result<Option<Arc<Loaded>>>;
 pub(super) struct Round {
     /// One for each proposal. `None` if another frontend has changed a table first, and all must be tried again.
     pub outcomes: Option<Vec<Outcome>>,
-    /// Another frontend has been losing on this table for longer.
-    pub give_way: bool,
+    /// Another frontend wants these tables too.
+    pub contended: bool,
 }
 
 /// A proposal that fits the drafts.
@@ -75,7 +74,7 @@ type Drafts = BTreeMap<TableId, Draft>;
 pub(super) async fn run(catalog: &Catalog, reader: &Reader, batch: &[&Proposal]) -> Round {
     try_run(catalog, reader, batch).await.unwrap_or_else(|error| Round {
         outcomes: Some(batch.iter().map(|_| Err(error.clone())).collect()),
-        give_way: false,
+        contended: false,
     })
 }
 
@@ -113,18 +112,15 @@ async fn try_run(catalog: &Catalog, reader: &Reader, batch: &[&Proposal]) -> Res
     metrics::histogram!("iceraft_commit_batch_size").record(batch.len() as f64);
 
     let trace_id = batch.iter().map(|proposal| proposal.txn.origin.request_id.as_str()).collect::<Vec<_>>().join(",");
-    let contest = match bases.keys().collect::<Vec<_>>()[..] {
-        [only] => only.bytes().clone(),
-        _ => Bytes::new(),
-    };
-    let submission = Submission { guards, change, trace_id: &trace_id, contest, deadline: reader.deadline() };
+    let tables = bases.keys().map(|id| id.bytes().clone()).collect();
+    let submission = Submission { guards, change, trace_id: &trace_id, tables, deadline: reader.deadline() };
     let decided = publish(catalog, reader, &versions, submission).await?;
     if decided.stale_key.is_some_and(|key| bases.keys().any(|id| *keys::head(id).bytes() == key)) {
         metrics::counter!("iceraft_commit_retries_total").increment(1);
-        return Ok(Round { outcomes: None, give_way: decided.give_way });
+        return Ok(Round { outcomes: None, contended: true });
     }
     decided.outcome?;
-    Ok(Round { outcomes: Some(outcomes), give_way: decided.give_way })
+    Ok(Round { outcomes: Some(outcomes), contended: decided.contended })
 }
 
 async fn load_bases(catalog: &Catalog, reader: &Reader, batch: &[&Proposal]) -> Result<Bases> {
@@ -267,5 +263,5 @@ async fn answer_unchanged(
         proposal.txn.record_success(|| answer(table)).await;
         Ok(table.map(|(_, loaded)| loaded.clone()))
     });
-    Ok(Round { outcomes: Some(futures::future::join_all(answers).await), give_way: false })
+    Ok(Round { outcomes: Some(futures::future::join_all(answers).await), contended: false })
 }

@@ -5,7 +5,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use iceraft_memory::Cache;
 use iceraft_policy::Action;
+use iceraft_state_client::Turn;
 use iceraft_table_format::{Identifier, TableCommit};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
@@ -21,8 +23,9 @@ use crate::ids::TableId;
 use crate::limits::{MAX_BATCH_BYTES, MAX_COMMITS_IN_BATCH, MAX_TABLES_IN_TRANSACTION};
 use crate::metadata::{Commit, too_slow};
 
-/// The longest that a frontend stands back for another.
-const MAX_GIVING_WAY: Duration = Duration::from_millis(500);
+/// How long after it has met another frontend on a table this one goes on asking for turns.
+const CONTENTION_MEMORY: Duration = Duration::from_secs(1);
+const CONTENTION_BYTES: usize = 1 << 20;
 
 struct Waiter {
     proposal: Proposal,
@@ -39,8 +42,18 @@ impl Waiter {
     }
 }
 
-#[derive(Clone, Default)]
-pub struct CommitQueue(Arc<Mutex<HashMap<TableId, Vec<Waiter>>>>);
+#[derive(Clone)]
+pub struct CommitQueue {
+    waiting: Arc<Mutex<HashMap<TableId, Vec<Waiter>>>>,
+    /// When another frontend was last seen to want each table.
+    contended: Cache<TableId, Instant>,
+}
+
+impl Default for CommitQueue {
+    fn default() -> Self {
+        Self { waiting: Arc::default(), contended: Cache::new("contended", CONTENTION_BYTES, |_, _| 0) }
+    }
+}
 
 impl CommitQueue {
     /// To one table or view. `bytes` is the size of the request.
@@ -55,7 +68,7 @@ impl CommitQueue {
             Proposal { txn: txn.clone(), updates: Vec::new(), creates: Vec::new(), bytes, shows_table: true };
         add_commit(&mut proposal, identifier, commit).await?;
         let table = self.propose(proposal).await?;
-        Ok(ShownTable::without_access(&table.expect("a commit to one table shows it")))
+        Ok(ShownTable::without_access(&table.expect("a commit to one table shows it")).await)
     }
 
     /// To several tables, all or none.
@@ -89,14 +102,14 @@ impl CommitQueue {
                 tokio::spawn(self.clone().serve_table(catalog, id));
             }
         } else {
-            tokio::spawn(serve_alone(catalog, waiter));
+            tokio::spawn(self.clone().serve_alone(catalog, waiter));
         }
         outcome.await.unwrap_or_else(|_| Err(Error::unknown("the frontend met a fault of its own")))
     }
 
     /// True for the first to wait, who must see to them all.
     fn join(&self, id: &TableId, waiter: Waiter) -> bool {
-        match self.0.lock().entry(id.clone()) {
+        match self.waiting.lock().entry(id.clone()) {
             Entry::Vacant(free) => {
                 free.insert(vec![waiter]);
                 true
@@ -115,8 +128,77 @@ impl CommitQueue {
 
     async fn serve_table(self, catalog: Arc<Catalog>, id: TableId) {
         let _lock = catalog.table_locks.lock(&id).await;
-        let waiting = self.0.lock().remove(&id).unwrap_or_default();
-        serve(&catalog, waiting).await;
+        let tables = [id];
+        let newest = self.waiting.lock().get(&tables[0]).and_then(|waiting| waiting.last().map(Waiter::deadline));
+        // Before the batch is closed, so that those who come meanwhile are in it.
+        let turn = self.turn(&catalog, &tables, 0, newest.unwrap_or_else(Instant::now)).await;
+        let waiting = self.waiting.lock().remove(&tables[0]).unwrap_or_default();
+        self.serve(&catalog, &tables, waiting, turn).await;
+    }
+
+    async fn serve_alone(self, catalog: Arc<Catalog>, waiter: Waiter) {
+        // In one order everywhere, so that two transactions never wait for each other.
+        let tables: BTreeSet<TableId> = waiter.proposal.updates.iter().map(|(entity, _)| entity.id.clone()).collect();
+        let tables: Vec<TableId> = tables.into_iter().collect();
+        let mut locks = Vec::new();
+        for id in &tables {
+            match catalog.table_locks.lock_until(id, waiter.deadline()).await {
+                Ok(lock) => locks.push(lock),
+                Err(error) => return drop(waiter.outcome.send(Err(error))),
+            }
+        }
+        let turn = self.turn(&catalog, &tables, 0, waiter.deadline()).await;
+        self.serve(&catalog, &tables, vec![waiter], turn).await;
+    }
+
+    /// Takes those who wait through the pipeline, a batch at a time. The caller holds the locks of the tables.
+    async fn serve(&self, catalog: &Catalog, tables: &[TableId], mut waiting: Vec<Waiter>, mut turn: Option<Turn>) {
+        let mut losses = 0;
+        loop {
+            // Whoever has run out of time was never sent, or was refused for certain.
+            let now = Instant::now();
+            for late in waiting.extract_if(.., |waiter| waiter.deadline() <= now || !waiter.is_awaited()) {
+                let _ = late.outcome.send(Err(too_slow()));
+            }
+            let batch = &waiting[..batch_len(&waiting)];
+            let Some(deadline) = batch.iter().map(Waiter::deadline).max() else { return };
+            let proposals: Vec<_> = batch.iter().map(|waiter| &waiter.proposal).collect();
+            let round = pipeline::run(catalog, &catalog.state.reader_without_barrier(deadline), &proposals).await;
+            drop(turn);
+            if round.contended {
+                self.note_contention(tables);
+            }
+            losses = if round.outcomes.is_none() { losses + 1 } else { 0 };
+            let outcomes = round.outcomes.unwrap_or_default();
+            for (waiter, outcome) in waiting.drain(..outcomes.len()).zip(outcomes) {
+                let _ = waiter.outcome.send(outcome);
+            }
+            let Some(deadline) = waiting.last().map(Waiter::deadline) else { return };
+            turn = self.turn(catalog, tables, losses, deadline).await;
+            if losses > 0 && turn.is_none() {
+                // Only a turn or a barrier tells the cache of the commit that won. If neither comes, time runs out.
+                let _ = catalog.reach_leader(deadline).await;
+            }
+        }
+    }
+
+    /// Waits for this frontend's turn, if another has lately wanted one of the tables.
+    async fn turn(&self, catalog: &Catalog, tables: &[TableId], losses: u32, deadline: Instant) -> Option<Turn> {
+        let is_contended = |id: &TableId| self.contended.get(id).is_some_and(|at| at.elapsed() < CONTENTION_MEMORY);
+        if losses == 0 && !tables.iter().any(is_contended) {
+            return None;
+        }
+        let turn = catalog.state.turn(tables.iter().map(|id| id.bytes().clone()).collect(), losses, deadline).await?;
+        if turn.reply.contended {
+            self.note_contention(tables);
+        }
+        Some(turn)
+    }
+
+    fn note_contention(&self, tables: &[TableId]) {
+        for id in tables {
+            self.contended.insert(id.detached(), Instant::now());
+        }
     }
 }
 
@@ -127,46 +209,6 @@ async fn add_commit(proposal: &mut Proposal, identifier: Identifier, commit: Com
         Commit::View(_) => proposal.updates.push((proposal.txn.find(Action::UpdateView, &identifier).await?, commit)),
     }
     Ok(())
-}
-
-async fn serve_alone(catalog: Arc<Catalog>, waiter: Waiter) {
-    // In one order everywhere, so that two transactions never wait for each other.
-    let tables: BTreeSet<TableId> = waiter.proposal.updates.iter().map(|(entity, _)| entity.id.clone()).collect();
-    let mut locks = Vec::new();
-    for id in &tables {
-        match catalog.table_locks.lock_until(id, waiter.deadline()).await {
-            Ok(lock) => locks.push(lock),
-            Err(error) => return drop(waiter.outcome.send(Err(error))),
-        }
-    }
-    serve(&catalog, vec![waiter]).await;
-}
-
-async fn serve(catalog: &Catalog, mut waiting: Vec<Waiter>) {
-    loop {
-        // Whoever has run out of time was never sent, or was refused for certain.
-        let now = Instant::now();
-        for late in waiting.extract_if(.., |waiter| waiter.deadline() <= now || !waiter.is_awaited()) {
-            let _ = late.outcome.send(Err(too_slow()));
-        }
-        let batch = &waiting[..batch_len(&waiting)];
-        let Some(deadline) = batch.iter().map(Waiter::deadline).max() else { return };
-        let proposals: Vec<_> = batch.iter().map(|waiter| &waiter.proposal).collect();
-        let round = pipeline::run(catalog, &catalog.state.reader_without_barrier(deadline), &proposals).await;
-        let has_lost = round.outcomes.is_none();
-        let outcomes = round.outcomes.unwrap_or_default();
-        for (waiter, outcome) in waiting.drain(..outcomes.len()).zip(outcomes) {
-            let _ = waiter.outcome.send(outcome);
-        }
-        if round.give_way {
-            // The other frontend must fetch the table before it does what we have just done.
-            tokio::time::sleep((2 * now.elapsed()).min(MAX_GIVING_WAY)).await;
-        }
-        if has_lost {
-            // Only a barrier tells the cache of the commit that won. If none comes, the waiters run out of time.
-            let _ = catalog.reach_leader(deadline).await;
-        }
-    }
 }
 
 /// As many as fit in one command. Two with one idempotency key cannot share it, since the second must find the first.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use iceraft_data_filter::Inherited;
+use iceraft_memory::Charge;
 use iceraft_policy::Action;
 use iceraft_proto::Dropped;
 use iceraft_proto::claim::State;
@@ -49,7 +50,7 @@ pub async fn register(
     }
     new.require_free()?;
     let record = new_record();
-    let Found { metadata_location, metadata, former_owners } =
+    let Found { metadata_location, metadata, former_owners, charge: _held } =
         read(txn, &new.with_record(txn, record.clone())?, metadata_location).await?;
     let owner = inheritance::take_name(txn, &new, record, Some(&metadata))?;
     let owner = inheritance::take_files(txn, owner, &former_owners, &metadata, Inherited::Files).await?;
@@ -70,7 +71,8 @@ async fn register_over(
     txn.require(&table.rights, Action::UpdateTable)?;
     let _lock = txn.catalog.table_locks.lock_until(&table.id, txn.reader.deadline()).await?;
     let draft = Draft::of(table.clone(), txn.catalog.metadata.get(&txn.reader, Kind::Table, &table.id).await?.loaded);
-    let Found { metadata_location, metadata, former_owners } = read(txn, table, metadata_location).await?;
+    let Found { metadata_location, metadata, former_owners, charge: _held } =
+        read(txn, table, metadata_location).await?;
 
     let mut change = Change::default();
     let mut record = table.record().clone();
@@ -99,6 +101,7 @@ struct Found {
     metadata: Metadata,
     /// The dropped tables whose file it was.
     former_owners: Vec<Arc<Dropped>>,
+    charge: Charge,
 }
 
 /// Reads the file, once it is certain that it is nobody else's.
@@ -126,6 +129,7 @@ async fn read(txn: &WarehouseTxn, entity: &Entity, given: String) -> Result<Foun
     let plain = ObjectPath::from(&file);
     let readings = ObjectPath::owned_readings(&given, &[locations::open_to(txn, entity)?]);
     let path = store.pick(readings).await?.unwrap_or_else(|| plain.clone());
-    let metadata = read_file(store, entity.kind, &path, Uuid::new_v4()).await?;
-    Ok(Found { metadata_location: if path == plain { collapsed } else { given }, metadata, former_owners })
+    let (metadata, charge) =
+        read_file(store, entity.kind, &path, Uuid::new_v4()).await?.map_err(|cause| cause.of(&path))?;
+    Ok(Found { metadata_location: if path == plain { collapsed } else { given }, metadata, former_owners, charge })
 }

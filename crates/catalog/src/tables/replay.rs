@@ -70,7 +70,9 @@ async fn as_it_is_now(
     } else if subject.with_access {
         TableAccess::open(&txn, entity).await?.show(&txn, delegation, Snapshots::All).await.map(Some)
     } else if entity.rights.allows(kind.update()) {
-        Ok(Some(ShownTable::without_access(&txn.catalog.metadata.get(&txn.reader, kind, &entity.id).await?.loaded)))
+        Ok(Some(
+            ShownTable::without_access(&txn.catalog.metadata.get(&txn.reader, kind, &entity.id).await?.loaded).await,
+        ))
     } else {
         Ok(None)
     }
@@ -81,13 +83,15 @@ async fn as_it_was(txn: &Arc<Txn>, kind: Kind, subject: &Subject) -> Result<Show
     let id = TableId::stored(&subject.id);
     let head = txn.reader.get(&keys::head(&id)).await?;
     if head.as_ref().is_some_and(|head| head.metadata_location == subject.metadata_location) {
-        return Ok(ShownTable::without_access(&txn.catalog.metadata.get(&txn.reader, kind, &id).await?.loaded));
+        return Ok(ShownTable::without_access(&txn.catalog.metadata.get(&txn.reader, kind, &id).await?.loaded).await);
     }
     let warehouse = subject.name.as_ref().map_or("", |name| &name.warehouse);
     let connection = WarehouseTxn::enter(txn, warehouse).await?.connection().await?;
     let file = ObjectPath::readings(&subject.metadata_location)?.swap_remove(0);
     let uuid = head.and_then(|head| head.uuid.parse().ok()).unwrap_or_default();
-    let metadata = Arc::new(Rendered::new(read_file(&connection.store, kind, &file, uuid).await?.render()));
+    let (metadata, _charge) =
+        read_file(&connection.store, kind, &file, uuid).await?.map_err(|cause| cause.of(&file))?;
+    let metadata = Arc::new(Rendered::new(metadata.render()));
     Ok(ShownTable {
         metadata_location: Some(subject.metadata_location.clone()),
         metadata,

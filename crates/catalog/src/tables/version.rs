@@ -9,7 +9,7 @@ use iceraft_storage::Store;
 use iceraft_table_format::ObjectPath;
 
 use crate::authorize::Entity;
-use crate::blocking::may_block;
+use crate::blocking::compute;
 use crate::catalog::Catalog;
 use crate::error::Result;
 use crate::metadata::Loaded;
@@ -49,12 +49,15 @@ impl Version {
         let mut change = Change::default();
         change.put(&key, &self.loaded.head);
         let base = self.base.as_ref().map(|base| &base.metadata);
-        for part in may_block(self.loaded.size(), || self.loaded.metadata.changes_since(base)) {
+        // What two versions share is compared by its address.
+        let work = if base.is_some() { self.loaded.size() / 16 } else { self.loaded.size() };
+        for part in compute(work, || self.loaded.metadata.changes_since(base)).await {
             change.set_part(&key, &part.key, part.value);
         }
         if let Some(file) = &self.file {
-            let json = self.loaded.json();
-            let bytes = if file.path().ends_with(".gz.metadata.json") { json.gzip_file() } else { json.bytes.clone() };
+            let json = self.loaded.json().await;
+            let bytes =
+                if file.path().ends_with(".gz.metadata.json") { json.gzip_file().await } else { json.bytes.clone() };
             let put = store.put(file, bytes, self.entity.namespace.kms_key());
             catalog.state.write_before_commit(put).await?;
             note_stage("write", started);

@@ -136,9 +136,10 @@ async fn scan(
     let folder = restriction.folder(&destination.folder, &table.metadata)?;
 
     let request: PlanRequest = serde_json::from_value(request).unwrap();
-    let cursor = restriction.resolve(&request, &table.metadata)?;
+    let shown = iceraft_table_format::TableMetadata::parse(&restriction.visible_metadata(&table.metadata)?).unwrap();
+    let cursor = iceraft_scan::resolve(&request, &shown)?;
     let mut paths = Vec::new();
-    let scan = FilteredScan { table: &table, restriction: &restriction, destination: &destination };
+    let scan = FilteredScan { table: &table, restriction: &restriction, shown: &shown, destination: &destination };
     let mut pages = vec![planner.plan(&scan, &cursor).await?];
     for cursor in std::mem::take(&mut pages[0].next) {
         pages.push(planner.page(&scan, &cursor, Late::Refuse).await?);

@@ -1,6 +1,7 @@
 //! What a restricted caller sees of the metadata, as the schema changes.
 
 use iceraft_scan::PlanRequest;
+use iceraft_table_format::TableMetadata;
 use serde_json::{Value, json};
 
 use super::{column, columns, filter, hiding_secrets, metadata};
@@ -37,7 +38,8 @@ fn a_hidden_column_gets_the_error_of_one_that_does_not_exist() {
     };
     let error = |request: Value| {
         let request: PlanRequest = serde_json::from_value(request).unwrap();
-        restriction.resolve(&request, &metadata(columns())).unwrap_err().to_string()
+        let shown = TableMetadata::parse(&restriction.visible_metadata(&metadata(columns())).unwrap()).unwrap();
+        iceraft_scan::resolve(&request, &shown).unwrap_err().to_string()
     };
     for (hidden, absent) in requests("secret_ssn").into_iter().zip(requests("absent")) {
         assert_eq!(error(hidden).replace("secret_ssn", "absent"), error(absent));

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use futures::{StreamExt, stream};
-use iceraft_api::{FileProblem, MetadataFiles, TableCheck};
+use iceraft_api::{FileProblem, MetadataFiles, Problem, TableCheck};
 use iceraft_table_format::Namespace;
 use indicatif::ProgressBar;
 use serde::Serialize;
@@ -118,6 +118,11 @@ async fn check(catalog: &Catalog<Client>, table: &Object, report: &mut Report) -
     }
     if report.problem_count == 0 {
         report.state = State::Whole;
+        return Ok(());
+    }
+    if report.problems.iter().all(|found| found.problem == Problem::OutOfReach) {
+        let advice = "if the table is meant to read these, give it their folder with `iceraft table read-only --add`";
+        report.detail = Some(advice.to_owned());
         return Ok(());
     }
     let listed: MetadataFiles = catalog.api.read(&format!("{path}/metadata-files")).await?;

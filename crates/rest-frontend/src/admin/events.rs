@@ -1,15 +1,32 @@
 //! The change feed, which a request may wait on.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use iceraft_catalog::{Result, TenantAdmin, feed};
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep_until};
 
 use crate::call::Call;
-use crate::http::Reply;
-use crate::limits::MAX_EVENT_WAIT;
+use crate::http::{Reply, Request};
+use crate::limits::{EVENT_POLL, MAX_EVENT_WAIT};
 
-const POLL: Duration = Duration::from_millis(100);
+pub const ROUTE: &str = "listEvents";
+
+static FIRST_POLL: LazyLock<Instant> = LazyLock::new(Instant::now);
+
+/// All who wait wake at the same instants, and so share their barriers and their reads.
+async fn next_poll() {
+    let polls = FIRST_POLL.elapsed().as_nanos() / EVENT_POLL.as_nanos() + 1;
+    sleep_until(*FIRST_POLL + Duration::from_nanos((polls * EVENT_POLL.as_nanos()) as u64)).await;
+}
+
+/// Holds a consumer that is willing to wait until the next poll. A thousand come back after each event, one by one.
+pub async fn gather(request: &Request) {
+    let is_waiting = request.number("wait").is_ok_and(|seconds| seconds > Some(0));
+    if is_waiting && request.number("after").is_ok_and(|revision| revision.is_some()) {
+        next_poll().await;
+    }
+}
 
 pub async fn list(admin: TenantAdmin, Call { app, request, .. }: Call) -> Result<Reply> {
     let mut after = match request.query("after").as_deref() {
@@ -28,8 +45,11 @@ pub async fn list(admin: TenantAdmin, Call { app, request, .. }: Call) -> Result
             return Ok(Reply::json(&page));
         }
         after = Some(page.next);
-        while !page.more && may_wait() && !feed::has_moved_past(&admin, page.next).await? {
-            tokio::time::sleep(POLL).await;
+        while !page.more && may_wait() {
+            next_poll().await;
+            if feed::has_moved_past(&admin, page.next).await? {
+                break;
+            }
         }
     }
 }

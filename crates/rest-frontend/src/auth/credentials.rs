@@ -20,6 +20,15 @@ pub fn require_credentials(app: &App, request: &Request) -> Result<()> {
     Err(rejected("no credentials: sign the request with SigV4, or send a bearer token"))
 }
 
+/// Whether the request has a good bearer token, which unlike a signature can be told before its body is read.
+pub async fn has_token(app: &App, request: &Request) -> Result<bool> {
+    match bearer_token(&request.head.headers) {
+        _ if app.root.is_none() => Ok(true),
+        Some(token) => by_token(app, token).await.map(|_| true),
+        None => Ok(false),
+    }
+}
+
 pub struct Caller {
     pub actor: Actor,
     /// From which the actor can be found again later. `None` when nothing is checked.

@@ -6,4 +6,4 @@ pub mod gateway_keys;
 pub mod oauth;
 
 pub use claims::Claims;
-pub use credentials::{Caller, SESSION_COOKIE, authenticate, require_credentials};
+pub use credentials::{Caller, SESSION_COOKIE, authenticate, has_token, require_credentials};

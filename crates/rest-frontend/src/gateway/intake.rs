@@ -9,6 +9,7 @@ use std::task::{Context, Poll, ready};
 use axum::body::Body;
 use bytes::Bytes;
 use http_body::{Frame, SizeHint};
+use iceraft_memory::{Charge, budget};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::http::linger;
@@ -22,6 +23,7 @@ pub(super) struct Intake {
     /// Read since anything last came out of `s3s`.
     held_bytes: usize,
     permits: Vec<OwnedSemaphorePermit>,
+    charge: Charge,
     taken: Taken,
 }
 
@@ -38,7 +40,7 @@ impl Taken {
 impl Intake {
     /// `room` has a permit for each byte that all requests together may hold.
     pub fn new(body: Body, room: Arc<Semaphore>) -> Self {
-        Self { body, room, held_bytes: 0, permits: Vec::new(), taken: Taken::default() }
+        Self { body, room, held_bytes: 0, permits: Vec::new(), charge: budget().nothing(), taken: Taken::default() }
     }
 
     pub fn taken(&self) -> Taken {
@@ -54,6 +56,7 @@ impl http_body::Body for Intake {
         if self.taken.0.swap(false, Ordering::Relaxed) {
             self.held_bytes = 0;
             self.permits.clear();
+            self.charge.settle(0);
         }
         let frame = ready!(Pin::new(&mut self.body).poll_frame(cx)).transpose().map_err(io::Error::other)?;
         let length = frame.as_ref().and_then(Frame::data_ref).map_or(0, Bytes::len);
@@ -61,6 +64,8 @@ impl http_body::Body for Intake {
         if self.held_bytes > UNCOUNTED_BYTES {
             let permit = self.room.clone().try_acquire_many_owned(length as u32);
             self.permits.push(permit.map_err(|_| io::Error::other("its chunks are too large: send smaller ones"))?);
+            let held_bytes = self.held_bytes;
+            self.charge.try_grow_to(held_bytes).map_err(io::Error::other)?;
         }
         Poll::Ready(frame.map(Ok))
     }

@@ -68,6 +68,7 @@ async fn try_answer(app: &Arc<App>, request: &Request, intake: Intake) -> S3Resu
     signature::require_signed(&signature, &request.head.headers)?;
     let taken = intake.taken();
     let verified = signature::verify(&request.head, intake, signature.access_key_id(), &keys.secret).await?;
+    request.ticket.connection.prove();
 
     let Ok(Ok(permit)) = timeout(MAX_GATEWAY_WAIT, app.gateway_requests.clone().acquire_owned()).await else {
         return Err(refusal(S3ErrorCode::SlowDown, "this frontend's gateway has too many requests in progress"));

@@ -9,8 +9,8 @@ const HEADER: &[u8] = &[0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
 const FINAL_BLOCK: &[u8] = &[1, 0, 0, 0xff, 0xff];
 
 /// One gzip member that holds `before`, the shared bytes and `after`.
-pub fn spliced(before: &[u8], shared: &Rendered, after: &[u8]) -> [Bytes; 3] {
-    let deflated = shared.deflated();
+pub async fn spliced(before: &[u8], shared: &Rendered, after: &[u8]) -> [Bytes; 3] {
+    let deflated = shared.deflated().await;
     let mut crc = Crc::new();
     crc.update(before);
     crc.combine(&deflated.crc);
@@ -42,11 +42,11 @@ mod tests {
 
     use super::*;
 
-    #[test]
-    fn spliced_stream_is_one_valid_gzip_member() {
+    #[tokio::test]
+    async fn spliced_stream_is_one_valid_gzip_member() {
         let shared = Rendered::new("metadata ".repeat(20_000));
         for (before, after) in [(String::new(), String::new()), ("{".into(), "x".repeat(70_000))] {
-            let stream = spliced(before.as_bytes(), &shared, after.as_bytes()).concat();
+            let stream = spliced(before.as_bytes(), &shared, after.as_bytes()).await.concat();
             let mut text = Vec::new();
             flate2::read::GzDecoder::new(&stream[..]).read_to_end(&mut text).unwrap();
             assert_eq!(text, [before.as_bytes(), &shared.bytes, after.as_bytes()].concat());

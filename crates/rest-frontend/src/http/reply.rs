@@ -72,13 +72,26 @@ impl Reply {
 
     /// The body without what was spliced around it.
     pub fn shared_bytes(&self) -> Bytes {
+        self.shared().map(|shared| shared.bytes.clone()).unwrap_or_default()
+    }
+
+    pub fn length(&self) -> usize {
+        self.shared().map_or(0, |shared| shared.bytes.len())
+    }
+
+    /// The bytes that it holds and no cache does.
+    pub fn own_bytes(&self) -> usize {
+        self.shared().filter(|shared| Arc::strong_count(shared) == 1).map_or(0, |shared| shared.bytes.len())
+    }
+
+    fn shared(&self) -> Option<&Arc<Rendered>> {
         match &self.content {
-            Content::Spliced { shared, .. } => shared.bytes.clone(),
-            _ => Bytes::new(),
+            Content::Spliced { shared, .. } => Some(shared),
+            _ => None,
         }
     }
 
-    pub fn into_response(self, request: &HeaderMap) -> Response {
+    pub async fn into_response(self, request: &HeaderMap) -> Response {
         let mut headers = HeaderMap::with_capacity(8);
         let body = match self.content {
             Content::Nothing => Body::empty(),
@@ -91,7 +104,7 @@ impl Reply {
                 }
                 let parts = if large && accepts_gzip(request) {
                     headers.insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));
-                    gzip::spliced(before.as_bytes(), &shared, after.as_bytes())
+                    gzip::spliced(before.as_bytes(), &shared, after.as_bytes()).await
                 } else {
                     [before.into(), shared.bytes.clone(), after.into()]
                 };

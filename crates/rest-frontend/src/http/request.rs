@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use http::request::Parts;
@@ -14,6 +15,7 @@ use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 
 use super::separator::Separator;
+use crate::admission::{Connection, Ticket};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
@@ -21,7 +23,7 @@ pub struct Request {
     pub head: Parts,
     pub body: Bytes,
     pub id: String,
-    pub peer: IpAddr,
+    pub ticket: Ticket,
     pub deadline: Instant,
     pub separator: Separator,
     /// The values of the route's `{...}` segments.
@@ -56,8 +58,9 @@ pub fn request_id(head: &Parts) -> String {
 impl Request {
     /// Without its body and its path's parameters, which are read later.
     pub fn new(head: Parts, deadline: Instant, separator: Separator) -> Self {
-        let peer = head.extensions.get().copied().unwrap_or(IpAddr::from([0; 4]));
-        Self { id: request_id(&head), head, body: Bytes::new(), peer, deadline, separator, params: Vec::new() }
+        let connection = head.extensions.get::<Arc<Connection>>().expect("the server adds each request's connection");
+        let ticket = Ticket::new(connection.clone());
+        Self { id: request_id(&head), head, body: Bytes::new(), ticket, deadline, separator, params: Vec::new() }
     }
 
     pub fn maybe_param(&self, name: &str) -> Option<&str> {
@@ -166,7 +169,7 @@ impl Request {
     pub fn source_ip(&self, proxies: &[IpNet]) -> Option<IpAddr> {
         let lines = self.head.headers.get_all("x-forwarded-for").iter().rev();
         let mut hops = lines.flat_map(|line| line.to_str().unwrap_or("?").rsplit(','));
-        let mut source = self.peer;
+        let mut source = self.ticket.connection.peer;
         while proxies.iter().any(|proxy| proxy.contains(&source))
             && let Some(hop) = hops.next().map(str::trim)
         {

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use iceraft_cluster::{NoLeader, Submitted};
-use iceraft_proto::{Changes, Command, ReadReply, ReadRequest, SubmitReply};
+use iceraft_cluster::{NoLeader, Submitted, Turn};
+use iceraft_proto::{Changes, Command, ReadReply, ReadRequest, SubmitReply, TurnRequest};
 use iceraft_state_client::Leader;
 use parking_lot::Mutex;
 use prost::Message;
@@ -87,7 +87,7 @@ impl Leader for Link {
         self.call(deadline, move |cluster| cluster.read(request)).await
     }
 
-    async fn submit(&self, command: Bytes, trace_id: &str, contest: Bytes, deadline: Instant) -> Submitted {
+    async fn submit(&self, command: Bytes, trace_id: &str, tables: Vec<Bytes>, deadline: Instant) -> Submitted {
         if Instant::now() >= deadline {
             return Submitted::NotSent(silence());
         }
@@ -102,10 +102,15 @@ impl Leader for Link {
         let sender = Sender { process: self.process.id, is_job: trace_id == "job" };
         match self.call(deadline, move |cluster| cluster.submit(sender, &command)).await {
             Ok(outcome) => {
-                let give_way = !contest.is_empty() && one_in(10);
-                Submitted::Answered(SubmitReply { outcome: Some(outcome), give_way, declined: String::new() })
+                let contended = !tables.is_empty() && one_in(10);
+                Submitted::Answered(SubmitReply { outcome: Some(outcome), contended, declined: String::new() })
             }
             Err(cause) => Submitted::Unknown(cause),
         }
+    }
+
+    /// Turns are advice, and the promises must hold without them.
+    async fn turn(&self, _: TurnRequest, _: Instant) -> Option<Turn> {
+        None
     }
 }

@@ -162,6 +162,24 @@ impl TableMetadata {
         self.refs.get(name).map(|found| &found.value)
     }
 
+    /// By name.
+    pub fn refs(&self) -> impl Iterator<Item = (&str, &SnapshotRef)> {
+        self.refs.iter().map(|(name, target)| (&**name, &target.value))
+    }
+
+    /// When each snapshot became the current one, and its id.
+    pub fn snapshot_log(&self) -> impl Iterator<Item = (i64, i64)> {
+        self.snapshot_log.values().map(|entry| (entry.timestamp_ms, entry.snapshot_id))
+    }
+
+    /// About the bytes that it takes in memory beyond [`TableMetadata::rendered_len_hint`]. It does not walk the history.
+    pub fn parsed_overhead(&self) -> usize {
+        let layout = self.schemas.rendered_len() + self.specs.rendered_len() + self.sort_orders.rendered_len();
+        let files = self.metadata_log.rendered_len() + self.statistics.rendered_len();
+        let records = self.snapshot_log.count() + self.properties.len() + self.refs.len() + self.encryption_keys.len();
+        4 * layout + 2 * files + 400 * self.snapshots.count() + 128 * records
+    }
+
     pub fn current_schema(&self) -> &Schema {
         self.layout().expect("a table's layout is checked when it is made").0
     }

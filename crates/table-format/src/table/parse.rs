@@ -58,9 +58,9 @@ impl TableMetadata {
 
     fn read_schemas(&mut self, file: &mut Object<'_>) -> Result<(), Error> {
         let only = file.optional::<Schema>("schema");
-        let current: Option<i32> = file.optional("current-schema-id")?;
+        let current = file.optional::<i32>("current-schema-id");
         let (mut schemas, current) = match (file.optional::<Vec<Schema>>("schemas")?, only) {
-            (Some(schemas), _) => (schemas, current.ok_or_else(|| missing("current-schema-id"))?),
+            (Some(schemas), _) => (schemas, current?.ok_or_else(|| missing("current-schema-id"))?),
             (None, only) if self.core.format_version == 1 => {
                 let only = only?.ok_or_else(|| missing("schemas"))?;
                 let id = only.schema_id;
@@ -81,9 +81,9 @@ impl TableMetadata {
     fn read_specs(&mut self, file: &mut Object<'_>) -> Result<(), Error> {
         let v1 = self.core.format_version == 1;
         let only = file.optional::<Vec<PartitionField>>("partition-spec");
-        let default: Option<i32> = file.optional("default-spec-id")?;
+        let default = file.optional::<i32>("default-spec-id");
         let (mut specs, default) = match (file.optional::<Vec<PartitionSpec>>("partition-specs")?, only) {
-            (Some(specs), _) => (specs, default.ok_or_else(|| missing("default-spec-id"))?),
+            (Some(specs), _) => (specs, default?.ok_or_else(|| missing("default-spec-id"))?),
             (None, only) if v1 => (vec![PartitionSpec::first(only?.ok_or_else(|| missing("partition-specs"))?)], 0),
             (None, _) => return Err(missing("partition-specs")),
         };
@@ -104,14 +104,14 @@ impl TableMetadata {
     }
 
     fn read_sort_orders(&mut self, file: &mut Object<'_>) -> Result<(), Error> {
-        let default: Option<i32> = file.optional("default-sort-order-id")?;
+        let default = file.optional::<i32>("default-sort-order-id");
         match file.optional::<Vec<SortOrder>>("sort-orders")? {
             Some(mut orders) => {
                 for field in orders.iter_mut().flat_map(|order| &mut order.fields) {
                     source_column::read(&field.transform, &mut field.source_id, &mut field.unknown)
                         .map_err(|error| error.at("sort-orders"))?;
                 }
-                self.core.default_sort_order_id = default.ok_or_else(|| missing("default-sort-order-id"))?;
+                self.core.default_sort_order_id = default?.ok_or_else(|| missing("default-sort-order-id"))?;
                 self.sort_orders = List::of(orders);
             }
             None if self.core.format_version == 1 => {}
