@@ -39,7 +39,7 @@ fn ambiguous_and_widening_locations_are_refused() {
     }
     for text in [
         "",
-        "/tmp",
+        "tmp/a",
         "hdfs://b",
         "abfss://b",
         "abfss://c@A.dfs.x",
