@@ -152,18 +152,35 @@ class Shim:
                 file = path.stat()
                 ledger.write(_LEDGER_ENTRY.pack(file.st_ino, file.st_size))
 
+    def unsynced(self) -> dict[Path, range]:
+        """The offsets in each file that a power cut could lose."""
+        durable: dict[int, int] = dict(_LEDGER_ENTRY.iter_unpack(self._ledger.read_bytes()))
+        files = {path: path.stat() for path in self._files()}
+        ends = {path: range(durable.get(file.st_ino, 0), file.st_size) for path, file in files.items()}
+        return {path: end for path, end in ends.items() if end}
+
     def lose_unsynced(self, torn: random.Random | None = None) -> int:
         """Cuts each file of a dead server to its synced length or, if `torn`, anywhere after it. Returns the loss."""
-        durable: dict[int, int] = dict(_LEDGER_ENTRY.iter_unpack(self._ledger.read_bytes()))
         lost = 0
-        for path in self._files():
-            file = path.stat()
-            synced = durable.get(file.st_ino, 0)
-            if synced < file.st_size:
-                kept = torn.randint(synced, file.st_size) if torn else synced
-                os.truncate(path, kept)
-                lost += file.st_size - kept
+        for path, end in self.unsynced().items():
+            kept = torn.randint(end.start, end.stop) if torn else end.start
+            os.truncate(path, kept)
+            lost += end.stop - kept
         return lost
+
+    def damage_unsynced(self, rng: random.Random) -> int:
+        """Leaves each file of a dead server its length, but puts zeros or noise in some of what was not synced.
+
+        A disk may store a file's new length, or its later blocks, before the rest. Returns the bytes overwritten.
+        """
+        damaged = 0
+        for path, end in self.unsynced().items():
+            start = rng.choice([end.start, rng.choice(end)])
+            length = rng.choice([end.stop - start, rng.randint(1, end.stop - start)])
+            with path.open("r+b") as file:
+                file.seek(start)
+                damaged += file.write(rng.choice([bytes(length), rng.randbytes(length)]))
+        return damaged
 
     def _files(self) -> list[Path]:
         assert self._disk, "this shim has no disk"

@@ -1,5 +1,9 @@
-"""A node whose disk is full, damaged or not its own stops and says why. The others go on."""
+"""A node whose disk is full, damaged or not its own stops and says why. The others go on.
 
+Damage to what was never synced is no reason to stop, since none of that was acknowledged.
+"""
+
+import random
 import shutil
 
 import pytest
@@ -50,7 +54,24 @@ def tear_the_log(node):
     path.write_bytes(path.read_bytes()[:-3])
 
 
+def noise(length):
+    return random.Random(length).randbytes(length)
+
+
+def overwrite(path, offsets, filler):
+    with path.open("r+b") as file:
+        file.seek(offsets.start)
+        file.write(filler(len(offsets)))
+
+
+def overwrite_the_logs_end(node, filler):
+    path = largest(node, "log/*.log")
+    overwrite(path, range(path.stat().st_size)[-20:], filler)
+
+
 DAMAGE = {
+    "the log's end zeroed": (lambda node: overwrite_the_logs_end(node, bytes), "corrupt"),
+    "the log's end scrambled": (lambda node: overwrite_the_logs_end(node, noise), "corrupt"),
     "the log's end torn off": (tear_the_log, "end of its log is corrupt"),
     "a bit in the log": (lambda node: flip_a_bit(largest(node, "log/*.log"), 200), "corrupt"),
     "a bit in the state": (lambda node: flip_a_bit(largest(node, "state/*.sst"), 200), "corrupt"),
@@ -90,6 +111,80 @@ def test_damaged_node_stops_rather_than_be_backed_up(make_cluster, stopped_disk,
         assert not (tmp_path / "backup").exists()
 
     assert cause in last_words(node)
+
+
+def cut_power_before_a_sync(node, shim, table, pool):
+    """Returns the log's file, and the offsets of a record at its end that was written but not synced."""
+    path = largest(node, "log/*.log")
+    with shim.disk_stalled():
+        pool.submit(table.set_properties, {"unacknowledged": "x" * 2000})
+        eventually(lambda: len(shim.unsynced().get(path, ())) > 2000, "the commit to be in the log")
+        node.kill()
+    return path, shim.unsynced()[path]
+
+
+@pytest.fixture
+def lone_node(make_cluster, tmp_path):
+    """A cluster that has no other copy to turn to, the shim of its node, and a table."""
+    cluster = make_cluster(1, 1, start=False)
+    (node,) = cluster.nodes
+    shim = Shim(tmp_path, disk=node.data_dir)
+    node.env |= shim.env
+    return cluster, shim, cluster.start().client().create_warehouse().create_table()
+
+
+UNSYNCED_DAMAGE = {
+    "zeroed": (slice(None), bytes),
+    "scrambled": (slice(None), noise),
+    "its end zeroed": (slice(-1000, None), bytes),
+    "its middle scrambled": (slice(500, 1000), noise),
+}
+
+
+@pytest.mark.parametrize("damage", UNSYNCED_DAMAGE)
+def test_node_starts_though_the_record_that_it_never_synced_is_damaged(lone_node, pool, damage):
+    cluster, shim, table = lone_node
+    (node,), (frontend,) = cluster.nodes, cluster.frontends
+    part, filler = UNSYNCED_DAMAGE[damage]
+    acknowledged = [table.append() for _ in range(3)]
+    path, record = cut_power_before_a_sync(node, shim, table, pool)
+    # Or it would send the commit again.
+    frontend.kill()
+    overwrite(path, record[part], filler)
+
+    cluster.start()
+
+    assert "unacknowledged" not in table.metadata()["properties"]
+    acknowledged.append(table.append())
+    # What is written after the damage must outlast the next crash too.
+    node.kill()
+    shim.lose_unsynced()
+    cluster.start()
+    assert snapshot_ids(table) == acknowledged
+
+
+def test_node_starts_after_power_cuts_that_damage_the_unsynced_part_of_every_file(lone_node, pool):
+    cluster, shim, table = lone_node
+    acknowledged = []
+    for seed in range(3):
+        acknowledged.append(table.append())
+        cut_power_before_a_sync(cluster.nodes[0], shim, table, pool)
+        cluster.kill()
+        shim.damage_unsynced(random.Random(seed))
+
+        cluster.start()
+
+        assert snapshot_ids(table) == acknowledged
+
+
+def test_node_stops_each_time_if_the_damage_reaches_back_into_a_synced_record(lone_node, pool):
+    cluster, shim, table = lone_node
+    (node,) = cluster.nodes
+    path, record = cut_power_before_a_sync(node, shim, table, pool)
+    overwrite(path, range(record.start - 20, record.stop), noise)
+
+    for _ in range(2):
+        assert "corrupt" in last_words(node.start())
 
 
 def test_node_put_back_to_an_earlier_copy_of_its_disk_catches_up(make_cluster, tmp_path):

@@ -74,6 +74,14 @@ async def stop_leader(stage: Stage) -> None:
     stage.bed.start(leader)
 
 
+def _spoil_unsynced(stage: Stage, node: Node) -> None:
+    disk, rng = stage.bed.shims[node], stage.rng
+    if rng.random() < 0.4:
+        stage.note(f"{node.name} has {disk.damage_unsynced(rng)} bytes damaged")
+    else:
+        stage.note(f"{node.name} loses {disk.lose_unsynced(rng if rng.random() < 0.3 else None)} bytes")
+
+
 async def power_cut(stage: Stage) -> None:
     """On all nodes at once, or on some. Slow disks beforehand leave more that is written but not synced."""
     bed, rng = stage.bed, stage.rng
@@ -87,8 +95,7 @@ async def power_cut(stage: Stage) -> None:
         node.signal(signal.SIGKILL)
     for node in nodes:
         node.wait()
-        lost = bed.shims[node].lose_unsynced(rng if rng.random() < 0.3 else None)
-        stage.note(f"{node.name} loses {lost} bytes")
+        _spoil_unsynced(stage, node)
         bed.shims[node].set_sync_time(USUAL_SYNC_US)
     for node in rng.sample(nodes, len(nodes)):
         bed.start(node)
