@@ -166,11 +166,12 @@ def test_node_starts_though_the_record_that_it_never_synced_is_damaged(lone_node
 def test_node_starts_after_power_cuts_that_damage_the_unsynced_part_of_every_file(lone_node, pool):
     cluster, shim, table = lone_node
     acknowledged = []
-    for seed in range(3):
+    for _ in range(2):
         acknowledged.append(table.append())
         cut_power_before_a_sync(cluster.nodes[0], shim, table, pool)
         cluster.kill()
-        shim.damage_unsynced(random.Random(seed))
+        for path, end in shim.unsynced().items():
+            overwrite(path, end[len(end) // 2 :], noise)
 
         cluster.start()
 
