@@ -9,9 +9,10 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from statistics import mean
 from tempfile import TemporaryDirectory
 
-from measure import drive_beside, ours
+from measure import System, drive, drive_beside, ours
 
 from harness import Cluster, Minio, Reply, Table, commits, together, unique_name
 from harness.store_proxy import Answer, StoreProxy
@@ -21,6 +22,10 @@ WRITERS = 8
 SLOW_PUT_SECONDS = 0.03
 # Between the quiet tenant's requests.
 PAUSE_SECONDS = 0.005
+# A frontend takes a moment to notice a flood, so its start is reported apart.
+ONSET_SECONDS = 0.3
+# After this long a frontend no longer keeps room for a tenant that has fallen silent.
+FORGOTTEN_SECONDS = 2.2
 # The driver's workload, and the snapshots of each of its tables.
 FLOODS = {"small-loads": ("load", 10), "long-loads": ("load", 10_000), "commits": ("append", 10)}
 
@@ -195,29 +200,42 @@ def tenants(folder: Path, minio: Minio, options: argparse.Namespace) -> None:
         table = root.create_warehouse(tenant=quiet.name).via(quiet.client).create_table()
         system = ours("iceraft", cluster, heavy.admin.key)
         root.create_warehouse(system.warehouse, tenant=heavy.name)
-        QuietTenant(table).work(0.5)
         for name in options.floods:
-            workload, snapshots = FLOODS[name]
-            flags = {"snapshots": snapshots, "connections": options.connections}
-            alone, beside = QuietTenant(table), QuietTenant(table)
-            paced = total(cluster, "iceraft_paced_requests_total")
-            unshared = drive_beside(lambda: None, system, workload, seconds=options.seconds, **flags)
-            floods = []
-            for _ in range(options.runs):
-                alone.work(options.seconds)
-                work = partial(beside.work, options.seconds * 1.5)
-                floods.append(drive_beside(work, system, workload, seconds=options.seconds * 1.5, **flags))
-            paced = total(cluster, "iceraft_paced_requests_total") - paced
-            print(
-                f"  {name}: {sum(run.rate for run in floods) / len(floods):.0f}/s, and {unshared.rate:.0f}/s by itself"
-                f"  paced {paced:.0f}  failures {sum(run.failures for run in floods)}"
-            )
-            for kind, calm, flooded in (
-                ("loads", alone.loads, beside.loads),
-                ("commits", alone.commits, beside.commits),
-            ):
-                print(f"    {kind:7} alone    {calm}")
-                print(f"    {kind:7} flooded  {flooded}  p99 x{flooded.percentile(99) / calm.percentile(99):.1f}")
+            flood(cluster, system, table, name, options)
+
+
+def flood(cluster: Cluster, system: System, quiet: Table, name: str, options: argparse.Namespace) -> None:
+    workload, snapshots = FLOODS[name]
+    flags = {"snapshots": snapshots, "connections": options.connections}
+    time.sleep(FORGOTTEN_SECONDS)
+    unshared = drive(system, workload, seconds=options.seconds, **flags)
+
+    alone, onset, beside = QuietTenant(quiet), QuietTenant(quiet), QuietTenant(quiet)
+
+    def work_beside() -> None:
+        onset.work(ONSET_SECONDS)
+        beside.work(options.seconds)
+
+    QuietTenant(quiet).work(ONSET_SECONDS)
+    paced = total(cluster, "iceraft_paced_requests_total")
+    runs = []
+    for _ in range(options.runs):
+        alone.work(options.seconds)
+        runs.append(drive_beside(work_beside, system, workload, seconds=ONSET_SECONDS + options.seconds, **flags))
+    paced = total(cluster, "iceraft_paced_requests_total") - paced
+    print(
+        f"  {name}: {mean(run.rate for run in runs):.0f}/s, and {unshared.rate:.0f}/s by itself"
+        f"  paced {paced:.0f}  failures {sum(run.failures for run in runs)}"
+    )
+    for kind, calm, first, flooded in (
+        ("loads", alone.loads, onset.loads, beside.loads),
+        ("commits", alone.commits, onset.commits, beside.commits),
+    ):
+        print(f"    {kind:7} alone    {calm}")
+        print(
+            f"    {kind:7} flooded  {flooded}  p99 x{flooded.percentile(99) / calm.percentile(99):.1f}"
+            f"  slowest at the onset {max(first.times):.0f} ms"
+        )
 
 
 PARTS = {part.__name__: part for part in (frontends, transactions, tenants)}

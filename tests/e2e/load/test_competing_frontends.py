@@ -168,6 +168,19 @@ def test_transaction_does_not_starve_while_both_its_tables_are_busy_on_both_fron
     assert (first.stored(), second.stored()) == (first.acknowledged, second.acknowledged)
 
 
+def test_table_can_be_replaced_by_register_while_another_frontend_commits_to_it(cluster, proxies, contested):
+    table = contested()
+    first_file = table.table.load()["metadata-location"]
+
+    with table.writers(*[1] * 4) as writers, proxies[0].intercepting(lambda call: call.method == "GET", slowly):
+        writers.progress()
+        before = retries(cluster)
+        for _ in range(5):
+            table.through[0].register(first_file, overwrite=True).ok()
+
+    assert retries(cluster) - before <= 5 * 4
+
+
 def test_transactions_that_overlap_in_a_ring_all_get_through(contested):
     a, b, c = tables = [contested(name) for name in "abc"]
     ring = [(0, a, b), (1, b, c), (0, c, a), (1, b, a)]
