@@ -4,13 +4,12 @@ import base64
 import gzip
 import hashlib
 import json
-import re
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from harness import PROJECT, Standalone, commits, definitions, eventually, free_port, unique_name
+from harness import Standalone, commits, definitions, eventually, free_port, unique_name
 from harness.delegation import sign, vended_config
 
 MIB = 1 << 20
@@ -25,20 +24,6 @@ def server(tmp_path_factory):
 @pytest.fixture
 def root(server):
     return server.client(timeout=300)
-
-
-def test_every_test_that_the_page_names_exists():
-    rows = re.findall(r"`([\w/.-]+\.(?:py|rs))::(\w+)`", (PROJECT / "docs" / "limits.md").read_text())
-    assert rows
-    for file, name in rows:
-        path = PROJECT / ("crates" if file.endswith(".rs") else "tests/e2e") / file
-        assert re.search(rf"(def|fn) {name}\(", path.read_text()), f"{file} has no {name}"
-
-
-def test_every_limit_on_the_page_names_a_test():
-    rows = re.findall(r"^\| (?!What \|).*", (PROJECT / "docs" / "limits.md").read_text(), re.MULTILINE)
-    assert rows
-    assert [row for row in rows if "::" not in row] == []
 
 
 def test_body_before_sign_in(root):

@@ -2,14 +2,14 @@
 
 import json
 import resource
-import select
 import socket
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from http.client import HTTPResponse
 
 import pytest
 
 from e2e.operations.unfinished import Unfinished
-from harness import commits, eventually, together
+from harness import commits, eventually, together, unique_name
 
 MIB = 1 << 20
 
@@ -28,23 +28,38 @@ def marks(table):
     return {name for name, value in table.metadata()["properties"].items() if value == "set"}
 
 
-def test_requests_past_the_limit_are_shed_while_probes_and_those_admitted_go_on(make_standalone):
-    server = make_standalone(flags={"--max-requests": 2})
-    table = server.warehouse().create_table()
+def test_requests_past_the_limit_are_shed_while_probes_and_those_admitted_go_on(make_standalone, minio, proxy):
+    server = make_standalone(unique_name("w"), minio=minio, flags={"--max-requests": 2, **proxy.flags})
+    first, second, third = (server.warehouse().create_table(name=f"t{n}") for n in range(3))
 
-    with unfinished_commit(table, "first") as first, unfinished_commit(table, "second"):
-        assert_shed(table.set_properties({"shed": "set"}), "too many requests")
-        assert_shed(table.get(), "too many requests")
-        assert server.ready()
-        first.finish().ok()
-        table.set_properties({"after": "set"}).ok()
+    def writes_metadata(call):
+        return call.method == "PUT" and call.location.endswith(".metadata.json")
 
-    def both_places_are_free():
-        with unfinished_commit(table, "third"), unfinished_commit(table, "fourth"):
-            return True
+    @contextmanager
+    def both_places_taken(name):
+        proxy.calls.clear()
+        with ExitStack() as stack:
+            requests = [stack.enter_context(unfinished_commit(table, name)) for table in (first, second)]
+            with proxy.holding(writes_metadata):
+                for request in requests:
+                    request.send(MIB)
+                eventually(lambda: sum(map(writes_metadata, proxy.calls)) == 2, "both commits to reach the store")
+                assert_shed(third.set_properties({"shed": "set"}), "too many requests")
+                assert_shed(third.get(), "too many requests")
+                assert server.ready()
+            yield requests
 
-    eventually(both_places_are_free, "the client that hung up to lose its place")
-    assert eventually(lambda: marks(table)) == {"first", "after"}
+    with both_places_taken("before") as (staying, leaving):
+        leaving.socket.close()
+        staying.reply().ok()
+    # This queues behind the commit of the client that hung up, whose place is then free too.
+    eventually(lambda: second.set_properties({"between": "set"}).ok())
+    with both_places_taken("after") as requests:
+        for request in requests:
+            request.reply().ok()
+
+    assert marks(first) == {"before", "after"}
+    assert marks(third) == set()
 
 
 def test_in_a_flood_exactly_the_commits_answered_200_are_applied(make_standalone):
@@ -62,21 +77,19 @@ def test_in_a_flood_exactly_the_commits_answered_200_are_applied(make_standalone
     assert marks(table) == applied
 
 
-def test_large_bodies_share_128_mib_and_never_crowd_out_small_ones(make_standalone):
-    table = make_standalone().warehouse().create_table()
+def test_of_large_bodies_that_do_not_fit_together_the_oldest_gives_way(make_standalone):
+    # Bodies that are still arriving have 101 MiB of this.
+    table = make_standalone(flags={"--memory-mb": 1024}).warehouse().create_table()
 
     with ExitStack() as stack:
-        large = [stack.enter_context(unfinished_commit(table, f"large{n}", 26 * MIB)) for n in range(5)]
+        large = [stack.enter_context(unfinished_commit(table, f"large{n}", 26 * MIB)) for n in range(4)]
         for request in large:
             request.send(26 * MIB)
-        (answered,), _, _ = select.select([request.socket for request in large], [], [], 60)
-        (shed,) = [request for request in large if request.socket is answered]
-        assert_shed(shed.reply(), "too many large requests")
+        assert_shed(large[0].reply(), "too many large requests")
         table.set_properties({"small": "set"}).ok()
-        admitted = next(n for n, request in enumerate(large) if request is not shed)
-        large[admitted].finish().ok()
+        large[1].finish().ok()
 
-    assert marks(table) == {"small", f"large{admitted}"}
+    assert marks(table) == {"small", "large1"}
 
 
 def test_body_that_never_arrives_is_refused_at_the_request_timeout(make_standalone):
@@ -98,27 +111,38 @@ def test_caches_stay_within_their_size_and_answer_rightly(make_standalone):
 
 
 @pytest.mark.slow
-def test_connection_past_the_limit_waits_until_another_closes(make_standalone):
+def test_connection_past_the_limit_takes_the_place_of_a_strangers_or_else_waits(make_standalone):
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
     server = make_standalone()
     address = ("127.0.0.1", int(server.address.rpartition(":")[2]))
+    credentials = f"authorization: Bearer {server.client().signed_in().token}\r\n"
 
     with ExitStack() as stack:
 
-        def ask():
+        def ask(headers):
             # From an address of their own, so that they use up nobody else's ports.
             connection = stack.enter_context(socket.create_connection(address, 60, ("127.0.0.2", 0)))
-            connection.sendall(b"GET /healthz HTTP/1.1\r\nhost: iceraft\r\n\r\n")
+            connection.sendall(f"GET /_admin/whoami HTTP/1.1\r\nhost: iceraft\r\n{headers}\r\n".encode())
             return connection
 
+        def status_on(connection):
+            with HTTPResponse(connection) as response:
+                response.begin()
+                response.read()
+                return response.status
+
+        stranger = ask("")
+        assert status_on(stranger) == 401
         for _ in range(16_384):
-            last = ask()
-            assert b" 200 " in last.recv(1024)
-        waiting = ask()
+            last = ask(credentials)
+            assert status_on(last) == 200
+        assert stranger.recv(1) == b""
+
+        waiting = ask(credentials)
         waiting.settimeout(2)
         with pytest.raises(TimeoutError):
             waiting.recv(1024)
         last.close()
         waiting.settimeout(60)
-        assert b" 200 " in waiting.recv(1024)
+        assert status_on(waiting) == 200
