@@ -27,9 +27,16 @@ pub fn may_block<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
     if bytes > LARGE_BYTES { block_in_place(work) } else { work() }
 }
 
-/// About the memory that a JSON document takes on its way from text to a stored change.
+/// About the memory that a request's body takes on its way to a stored change. Each value may become a record.
 pub fn json_weight(json: &[u8]) -> usize {
-    let objects = memchr::memchr_iter(b'{', json).count();
-    let values = memchr::memchr_iter(b',', json).count();
-    5 * json.len() + 300 * objects + 64 * values
+    5 * json.len() + 700 * count(b'{', json) + 400 * count(b',', json)
+}
+
+/// The same for parsing a metadata file, most of whose values stay text.
+pub(crate) fn metadata_weight(json: &[u8]) -> usize {
+    4 * json.len() + 300 * count(b'{', json) + 100 * count(b',', json)
+}
+
+fn count(byte: u8, json: &[u8]) -> usize {
+    memchr::memchr_iter(byte, json).count()
 }

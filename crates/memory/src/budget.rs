@@ -4,23 +4,29 @@
 //! free memory by finishing:
 //!
 //! ```text
-//! 0 ─────────── to begin large work ─── 3/4 ─ to go on with it ─ 7/8 ─ small charges ─ 1
+//! 0 ─────────── to begin large work ─── 3/4 ─ to go on with it ─ 7/8 ─ small charges ─ 1 ─ one task at a time ─ 5/4
 //! ```
+//!
+//! Work that has begun may still fill the budget, and each piece then waits for the others. So one task at a time may take
+//! the overdraft, finish, and free what it holds.
 
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 use tokio::sync::Notify;
-use tokio::time::timeout;
+use tokio::task;
+use tokio::time::{Instant, timeout};
 
 use crate::cache::drop_large_items;
 
-/// After this wait for room, the caches give up their large items.
-const PATIENCE: Duration = Duration::from_secs(3);
-/// The wait after that. Work may wait while it holds a charge, so this is also what ends a deadlock.
-const LAST_WAIT: Duration = Duration::from_secs(7);
+/// After this wait for room, work that has begun asks for the overdraft.
+const SHORT_WAIT: Duration = Duration::from_millis(50);
+/// After this one, the caches give up their large items.
+const PATIENCE: Duration = Duration::from_secs(1);
+const MAX_WAIT: Duration = Duration::from_secs(10);
 const SMALL_BYTES: usize = 256 << 10;
 
 static PROCESS: Budget = Budget::new(usize::MAX / 8);
@@ -53,6 +59,8 @@ pub struct Budget {
     is_strict: AtomicBool,
     used: AtomicUsize,
     freed: Notify,
+    /// The task that has it, and for how many charges.
+    overdraft: Mutex<(Option<task::Id>, usize)>,
 }
 
 impl Budget {
@@ -62,6 +70,7 @@ impl Budget {
             is_strict: AtomicBool::new(true),
             used: AtomicUsize::new(0),
             freed: Notify::const_new(),
+            overdraft: Mutex::new((None, 0)),
         }
     }
 
@@ -90,7 +99,7 @@ impl Budget {
 
     /// A charge of no bytes, to grow later.
     pub fn nothing(&'static self) -> Charge {
-        Charge { budget: self, bytes: 0, eighths: 7, most: usize::MAX }
+        Charge { budget: self, bytes: 0, is_first: false, has_overdraft: false, most: usize::MAX }
     }
 
     /// The same, for what the catalog has stored: a table or a listing.
@@ -129,8 +138,9 @@ impl Budget {
 pub struct Charge {
     budget: &'static Budget,
     bytes: usize,
-    /// How full it may make the budget, unless it is small.
-    eighths: usize,
+    /// Its work holds nothing else yet.
+    is_first: bool,
+    has_overdraft: bool,
     /// It never counts as more.
     most: usize,
 }
@@ -138,7 +148,7 @@ pub struct Charge {
 impl Charge {
     /// Marks the charge as the first of some work that will need further ones.
     pub fn to_begin(mut self) -> Charge {
-        self.eighths = 6;
+        self.is_first = true;
         self
     }
 
@@ -146,19 +156,30 @@ impl Charge {
         self.bytes
     }
 
-    /// How full the budget may be with this charge at `bytes`, if it could ever have as many.
-    pub fn allows(&self, bytes: usize) -> Result<usize, Exhausted> {
-        let limit = self.budget.limit();
-        let allowed = if bytes > SMALL_BYTES { limit / 8 * self.eighths } else { limit };
-        if bytes.min(self.most) > allowed { Err(Exhausted::TooLarge { needed: bytes, allowed }) } else { Ok(allowed) }
+    /// Fails if the charge could never have as many bytes.
+    pub fn allows(&self, bytes: usize) -> Result<(), Exhausted> {
+        let allowed = self.budget.limit() / 8 * if self.is_first { 6 } else { 7 };
+        if bytes.min(self.most) > allowed { Err(Exhausted::TooLarge { needed: bytes, allowed }) } else { Ok(()) }
     }
 
     pub fn try_grow_to(&mut self, bytes: usize) -> Result<(), Exhausted> {
         let bytes = bytes.min(self.most);
         let Some(more) = bytes.checked_sub(self.bytes).filter(|more| *more > 0) else { return Ok(()) };
-        let allowed = self.allows(bytes)?;
-        let add = |used: usize| used.checked_add(more).filter(|sum| *sum <= allowed);
-        self.budget.used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).map_err(|_| Exhausted::Busy)?;
+        self.allows(bytes)?;
+        let fits = |eighths: usize| {
+            let add = |used: usize| used.checked_add(more).filter(|sum| *sum <= self.budget.limit() / 8 * eighths);
+            self.budget.used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).is_ok()
+        };
+        let has_room = match self {
+            Charge { has_overdraft: true, .. } => fits(10),
+            // The overdraft must not shut these out.
+            _ if bytes <= SMALL_BYTES => fits(8) || (self.budget.overdraft.lock().1 > 0 && fits(11)),
+            Charge { is_first: true, .. } => fits(6),
+            Charge { is_first: false, .. } => fits(7),
+        };
+        if !has_room {
+            return Err(Exhausted::Busy);
+        }
         self.bytes = bytes;
         Ok(())
     }
@@ -173,25 +194,38 @@ impl Charge {
 
     async fn wait_to_grow(&mut self, bytes: usize) -> Result<(), Exhausted> {
         metrics::counter!("iceraft_memory_waits_total").increment(1);
-        let wait = async {
-            loop {
-                let freed = self.budget.freed.notified();
-                match self.try_grow_to(bytes) {
-                    Err(Exhausted::Busy) => freed.await,
-                    settled => return settled,
-                }
+        let started = Instant::now();
+        let mut has_asked_caches = false;
+        loop {
+            let freed = self.budget.freed.notified();
+            let waited = started.elapsed();
+            if waited >= SHORT_WAIT && (self.bytes > 0 || !self.is_first) {
+                self.take_overdraft();
             }
-        };
-        let mut wait = std::pin::pin!(wait);
-        if let Ok(settled) = timeout(PATIENCE, &mut wait).await {
-            return settled;
+            if waited >= PATIENCE && !std::mem::replace(&mut has_asked_caches, true) {
+                drop_large_items();
+            }
+            match self.try_grow_to(bytes) {
+                Err(Exhausted::Busy) if waited < MAX_WAIT => drop(timeout(SHORT_WAIT, freed).await),
+                settled => return settled,
+            }
         }
-        drop_large_items();
-        timeout(LAST_WAIT, wait).await.unwrap_or(Err(Exhausted::Busy))
     }
 
-    /// Sets the charge to what turned out to be used, whether or not there is room.
+    fn take_overdraft(&mut self) {
+        let (holder, charges) = &mut *self.budget.overdraft.lock();
+        if !self.has_overdraft && (*charges == 0 || *holder == task::try_id()) {
+            *holder = task::try_id();
+            *charges += 1;
+            self.has_overdraft = true;
+        }
+    }
+
+    /// Sets the charge to what turned out to be used, whether or not there is room. Its work has ended, or it may be kept.
     pub fn settle(&mut self, bytes: usize) {
+        if std::mem::take(&mut self.has_overdraft) {
+            self.budget.overdraft.lock().1 -= 1;
+        }
         let bytes = bytes.min(self.most);
         if bytes > self.bytes {
             self.budget.used.fetch_add(bytes - self.bytes, Ordering::Relaxed);
@@ -248,17 +282,33 @@ mod tests {
         assert!((&mut waiting).now_or_never().is_none());
         assert!(BUDGET.try_charge(1000).is_ok());
         drop(held);
-        assert_eq!(waiting.await.unwrap().bytes(), MIB);
+        assert_eq!(waiting.now_or_never().unwrap().unwrap().bytes(), MIB);
         assert_eq!(BUDGET.used(), 0);
     }
 
     #[tokio::test(start_paused = true)]
     async fn wait_ends_and_what_can_never_fit_does_not_wait() {
         static BUDGET: Budget = Budget::new(8 * MIB);
-        let _held = BUDGET.record(9 * MIB);
-        assert_eq!(BUDGET.charge(1).await.unwrap_err(), Exhausted::Busy);
+        let _held = BUDGET.record(10 * MIB);
+        assert_eq!(BUDGET.charge(MIB).await.unwrap_err(), Exhausted::Busy);
         let refusal = BUDGET.charge(8 * MIB).now_or_never().unwrap().unwrap_err();
         assert_eq!(refusal, Exhausted::TooLarge { needed: 8 * MIB, allowed: 7 * MIB });
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn work_that_fills_the_budget_and_needs_more_finishes_one_piece_at_a_time() {
+        static BUDGET: Budget = Budget::new(8 * MIB);
+        let finish = |mut first: Charge| async move {
+            first.grow_to(3 * MIB).await.unwrap();
+            let _second = BUDGET.charge(2 * MIB).await.unwrap();
+            tokio::time::sleep(SHORT_WAIT * 4).await;
+            BUDGET.used()
+        };
+        let tasks = [(); 3].map(|()| tokio::spawn(finish(BUDGET.record(2 * MIB).to_begin())));
+        for used in futures::future::try_join_all(tasks).await.unwrap() {
+            assert!(used <= 10 * MIB);
+        }
+        assert_eq!(BUDGET.used(), 0);
     }
 
     #[test]

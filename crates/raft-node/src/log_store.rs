@@ -99,6 +99,9 @@ impl LogStore {
                 "the end of its log is corrupt: empty the directory, and the node will rejoin",
             ));
         }
+        // Once it is on disk it is only overwritten in place, so a power cut leaves at worst an earlier mark.
+        sync(&db, &synced).map_err(fault)?;
+        synced.sync()?;
         let committed_mark = Arc::new(Watermark::open(&path.join("COMMITTED"))?);
         let committed = committed_mark.read().map(|[term, node_id, index]| pb::LogId { term, node_id, index });
         let (weak, mark) = (Arc::downgrade(&db), synced.clone());

@@ -1,4 +1,4 @@
-//! Numbers about the log that are noted outside it, in small files that are never synced.
+//! Numbers about the log that are noted outside it, in small files that are synced seldom or never.
 //!
 //! A mark is written after the fact that it notes, so it can lag, but it never leads.
 
@@ -31,6 +31,10 @@ impl<const N: usize> Watermark<N> {
         let pairs = numbers.map(|number| [number, !number].map(u64::to_be_bytes));
         // If this fails, the mark only lags.
         let _ = self.0.write_all_at(pairs.as_flattened().as_flattened(), 0);
+    }
+
+    pub fn sync(&self) -> io::Result<()> {
+        self.0.sync_data()
     }
 
     pub fn file_identity(&self) -> io::Result<FileIdentity> {

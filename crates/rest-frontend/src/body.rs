@@ -42,6 +42,9 @@ pub async fn read(
             return Err(too_large(limit));
         }
         let is_known = !route.is_open() && auth::has_token(app, request).await?;
+        if is_known {
+            request.ticket.connection.prove();
+        }
         let evicted = request.ticket.wait_in(if is_known { &app.known_bodies } else { &app.unknown_bodies });
         let body = evicted.run_until_cancelled(collect(request, &mut stream, limit)).await;
         request.body = body.ok_or_else(Ticket::gave_way)??;

@@ -16,7 +16,9 @@ use crate::admission::{Crowd, Tenants};
 use crate::app::{App, RootKey};
 use crate::config::Config;
 use crate::http::{Certificate, cors};
-use crate::limits::{MAX_BODY_BYTES, MAX_GATEWAY_HELD_BYTES, MAX_GATEWAY_REQUESTS, WAITING_BODIES_DIVISOR};
+use crate::limits::{
+    GATEWAY_REQUEST_BYTES, MAX_BODY_BYTES, MAX_GATEWAY_HELD_BYTES, MAX_GATEWAY_REQUESTS, WAITING_BODIES_DIVISOR,
+};
 use crate::{routes, server};
 
 #[derive(Debug, thiserror::Error)]
@@ -37,6 +39,7 @@ impl Frontend {
         let oidc = config.oidc().cloned().map(Oidc::new).transpose();
         let certificate = config.tls.clone().map(|(chain, key)| Certificate::load(chain, key)).transpose();
         let waiting_bytes = (budget().limit() / WAITING_BODIES_DIVISOR).max(MAX_BODY_BYTES);
+        let gateway_requests = (budget().limit() / 3 * 2 / GATEWAY_REQUEST_BYTES).min(MAX_GATEWAY_REQUESTS);
         Ok(Self(Arc::new(App {
             catalog,
             commits: CommitQueue::default(),
@@ -52,7 +55,7 @@ impl Frontend {
             tenants: Tenants::new(config.max_requests),
             known_bodies: Crowd::new(waiting_bytes),
             unknown_bodies: Crowd::new(waiting_bytes),
-            gateway_requests: Arc::new(Semaphore::new(MAX_GATEWAY_REQUESTS)),
+            gateway_requests: Arc::new(Semaphore::new(gateway_requests)),
             gateway_held_bytes: Arc::new(Semaphore::new(MAX_GATEWAY_HELD_BYTES)),
             draining: AtomicBool::new(false),
             config,

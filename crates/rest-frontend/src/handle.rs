@@ -65,7 +65,7 @@ pub async fn handle(
 }
 
 async fn answer(app: &Arc<App>, route: &Route, request: &Arc<Request>) -> Result<Reply> {
-    if route.name == events::ROUTE {
+    if route.polls {
         events::gather(request).await;
     }
     request.ticket.note_arrival();

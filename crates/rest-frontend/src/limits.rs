@@ -29,6 +29,8 @@ pub const IDEMPOTENCY_KEY_LIFETIME: &str = "PT30M";
 
 /// The gateway's limits are its own, so that it never crowds out the catalog's requests.
 pub const MAX_GATEWAY_REQUESTS: usize = 256;
+/// The buffers of one, on both sides. They get two thirds of the memory budget at most.
+pub const GATEWAY_REQUEST_BYTES: usize = 3 << 19;
 /// How long a further request waits for one of those to end.
 pub const MAX_GATEWAY_WAIT: Duration = Duration::from_secs(10);
 /// For either side of a transfer to move a byte.

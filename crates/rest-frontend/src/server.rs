@@ -97,7 +97,6 @@ where
     let stream = Watched::new(stream, connection.clone(), app.config.request_timeout);
     let cors = app.cors.clone().map(|layer| (layer, app.clone()));
     let serve = Arc::new(move |mut request: http::Request<hyper::body::Incoming>| {
-        connection.begin_request();
         request.extensions_mut().insert(connection.clone());
         let is_for_gateway = gateway::is_addressed(request.uri(), request.headers());
         let answer = if is_for_gateway {

@@ -85,6 +85,7 @@ impl IndexBuilder {
         let global = index.equalities.get(&None).map_or(0, Vec::len);
         let local = index.equalities.iter().filter(|(key, _)| key.is_some()).map(|(_, places)| places.len());
         let positions = index.positions.values().map(Intervals::depth).max().unwrap_or(0);
+        index.charge.settle(index.charge.bytes());
         index.most_shared = global + local.max().unwrap_or(0) + positions;
         index
     }

@@ -1,11 +1,12 @@
-//! Fetching and decoding manifest lists and manifests, through one cache that is bounded in bytes.
+//! Fetching and decoding manifest lists and manifests, through caches that are bounded in bytes.
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt, TryStreamExt};
-use iceraft_memory::{Cache, Exhausted, drop_large_items};
+use iceraft_memory::{Cache, Exhausted, budget, drop_large_items};
 use iceraft_table_format::{ObjectPath, Snapshot};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
@@ -17,10 +18,14 @@ use crate::limits::{FETCH_BYTES, FETCHES, MANIFEST_BYTES, MEMORY_PAUSE, MEMORY_W
 use crate::manifest::{Entries, Manifest};
 use crate::{ManifestFile, ManifestList, PlanError, Table};
 
-/// Clones share one cache.
+/// Clones share their caches.
 #[derive(Clone)]
 pub struct Manifests {
-    cache: Cache<Key, Cached>,
+    /// Lists, and manifests as they are stored. They are small, and the dearest to get again.
+    files: Cache<Key, Cached>,
+    decoded: Cache<Key, Cached>,
+    /// What one walk may keep of decoded parts. A longer one would push out its own start, and a repeat find nothing.
+    walk_bytes: usize,
     parsers: Arc<Semaphore>,
 }
 
@@ -78,10 +83,16 @@ struct Undecoded {
 impl Manifests {
     pub fn new(cache_bytes: usize) -> Self {
         let weigh = |key: &Key, item: &Cached| key.readings[0].path().len() + item.weight();
-        Manifests { cache: Cache::new("manifests", cache_bytes, weigh), parsers: Arc::new(Semaphore::new(PARSERS)) }
+        let decoded_bytes = cache_bytes / 4 * 3;
+        Manifests {
+            files: Cache::new("manifests", cache_bytes / 4, weigh),
+            decoded: Cache::new("manifests", decoded_bytes, weigh),
+            walk_bytes: decoded_bytes / 8 * 7,
+            parsers: Arc::new(Semaphore::new(PARSERS)),
+        }
     }
 
-    /// The same decoders with a cache of its own, for a caller that must see what the store has now.
+    /// The same decoders with caches of their own, for a caller that must see what the store has now.
     pub fn uncached(&self) -> Self {
         Manifests { parsers: Arc::clone(&self.parsers), ..Manifests::new(0) }
     }
@@ -104,7 +115,7 @@ impl Manifests {
             }
             Ok(Cached::List(Arc::new(list)))
         };
-        match self.cache.get_or_load(key, load.boxed()).await? {
+        match self.files.get_or_load(key, load.boxed()).await? {
             Cached::List(list) => Ok(list),
             _ => unreachable!("a key's form is that of its value"),
         }
@@ -120,12 +131,13 @@ impl Manifests {
         let largest = wanted.iter().filter_map(|wanted| list.manifests[wanted.manifest].length).max().unwrap_or(0);
         let fetches = (FETCH_BYTES / largest.max(1)).clamp(1, FETCHES) as usize;
         let (opener, decoder, table, list) = (self.clone(), self.clone(), Arc::new(table.clone()), Arc::clone(list));
+        let walked = Arc::new(AtomicUsize::new(0));
         stream::iter(wanted)
             .map(move |wanted| opener.clone().open(Arc::clone(&table), Arc::clone(&list), wanted).boxed())
             .buffered(fetches)
             .map_ok(|parts: Vec<Undecoded>| stream::iter(parts.into_iter().map(Ok::<Undecoded, PlanError>)))
             .try_flatten()
-            .map_ok(move |part: Undecoded| decoder.clone().part(part).boxed())
+            .map_ok(move |part: Undecoded| decoder.clone().part(part, Arc::clone(&walked)).boxed())
             .try_buffered(PARSERS)
             .boxed()
     }
@@ -139,7 +151,7 @@ impl Manifests {
         build: impl Future<Output = Result<DeleteIndex, PlanError>> + Send,
     ) -> Result<Arc<DeleteIndex>, PlanError> {
         let load = build.map(|built| built.map(|index| Cached::Deletes(Arc::new(index))));
-        match self.cache.get_or_load(Key::new(table, location, Form::Deletes(wanted))?, load.boxed()).await? {
+        match self.decoded.get_or_load(Key::new(table, location, Form::Deletes(wanted))?, load.boxed()).await? {
             Cached::Deletes(index) => Ok(index),
             _ => unreachable!("a key's form is that of its value"),
         }
@@ -163,7 +175,7 @@ impl Manifests {
             require_whole(&file, listed).map_err(|fault| fault.of(&listed.path))?;
             Ok::<_, PlanError>(Cached::Manifest(Arc::new(file)))
         };
-        let Cached::Manifest(file) = self.cache.get_or_load(key.clone(), load.boxed()).await? else {
+        let Cached::Manifest(file) = self.files.get_or_load(key.clone(), load.boxed()).await? else {
             unreachable!("a key's form is that of its value")
         };
         let mut parts = Vec::new();
@@ -178,14 +190,21 @@ impl Manifests {
         Ok(parts)
     }
 
-    async fn part(self, part: Undecoded) -> Result<Part, PlanError> {
+    /// `walked` counts the bytes of the parts that the walk has had.
+    async fn part(self, part: Undecoded, walked: Arc<AtomicUsize>) -> Result<Part, PlanError> {
         let Undecoded { key, file, manifest, number, first } = part;
         let (readings, source) = (Arc::clone(&key.readings), Arc::clone(&file));
         let load = async {
             let decoded = self.decode(&readings[0].to_string(), move || source.decode(number)).await?;
             Ok::<_, PlanError>(Cached::Part(Arc::new(decoded)))
         };
-        match self.cache.get_or_load(key, load.boxed()).await? {
+        let cached = match self.decoded.get(&key) {
+            Some(cached) => cached,
+            None if walked.load(Ordering::Relaxed) > self.walk_bytes => load.boxed().await?,
+            None => self.decoded.get_or_load(key, load.boxed()).await?,
+        };
+        walked.fetch_add(cached.weight(), Ordering::Relaxed);
+        match cached {
             Cached::Part(decoded) => Ok(Part { manifest, first, decoded, file }),
             _ => unreachable!("a key's form is that of its value"),
         }
@@ -202,6 +221,7 @@ impl Manifests {
         work: impl Fn() -> Result<T, Fault> + Send + Sync + 'static,
     ) -> Result<T, PlanError> {
         let (work, deadline) = (Arc::new(work), Instant::now() + MEMORY_WAIT);
+        let mut tries = 0;
         loop {
             let (parsers, work) = (Arc::clone(&self.parsers), Arc::clone(&work));
             let task = tokio::spawn(async move {
@@ -209,8 +229,14 @@ impl Manifests {
                 tokio::task::spawn_blocking(move || work()).await
             });
             match task.await.and_then(|joined| joined) {
+                // It has let go of what it took, and others hold little: it filled the budget by itself.
+                Ok(Err(Fault::Memory(Exhausted::Busy))) if budget().used() < budget().limit() / 8 && tries > 1 => {
+                    let allowed = budget().limit() / 4 * 3;
+                    return Err(Fault::Memory(Exhausted::TooLarge { needed: budget().limit(), allowed }).of(path));
+                }
                 Ok(Err(Fault::Memory(Exhausted::Busy))) if Instant::now() < deadline => {
-                    if deadline - Instant::now() < MEMORY_WAIT / 2 {
+                    tries += 1;
+                    if tries == 2 {
                         drop_large_items();
                     }
                     sleep(MEMORY_PAUSE).await;

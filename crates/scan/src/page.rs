@@ -15,7 +15,7 @@ use crate::metrics::{Bound, ColumnMetrics, Count};
 use crate::{ContentFile, Cursor, Entry, PlanError, PlannedFile};
 
 /// About what a file costs in a page and in its JSON, beyond its entry.
-const FILE_BYTES: usize = 1024;
+const FILE_BYTES: usize = 256;
 /// The same for each column's statistics, and for each reference to a delete file.
 const STATISTICS_BYTES: usize = 512;
 const REFERENCE_BYTES: usize = 16;
@@ -90,12 +90,12 @@ impl Page {
             for delete in &file.deletes {
                 indexes.entry(Arc::as_ptr(delete).addr()).or_insert_with(|| {
                     deletes.push(delete);
-                    bytes += FILE_BYTES + delete.entry.weight();
+                    bytes += weight(&delete.entry, &[]);
                     deletes.len() - 1
                 });
             }
-            bytes += FILE_BYTES + file.data.entry.weight() + file.deletes.len() * REFERENCE_BYTES;
-            bytes += cursor.stats.len() * STATISTICS_BYTES + residual.as_ref().map_or(0, |json| json.get().len());
+            bytes += weight(&file.data.entry, &cursor.stats) + file.deletes.len() * REFERENCE_BYTES;
+            bytes += residual.as_ref().map_or(0, |json| json.get().len());
         }
         let charge = budget().charge(bytes).await.map_err(|cause| Fault::Memory(cause).of("A page of the plan"))?;
 
@@ -194,6 +194,12 @@ impl FileJson {
             statistics: statistics(entry, stats),
         })
     }
+}
+
+/// About what a file takes as an entry, in a page and as JSON.
+fn weight(entry: &Entry, stats: &[i32]) -> usize {
+    let shown = if stats.is_empty() { entry.weight() - entry.metrics.weight() } else { entry.weight() };
+    FILE_BYTES + entry.weight() + 4 * shown + stats.len() * STATISTICS_BYTES
 }
 
 fn statistics(entry: &Entry, ids: &[i32]) -> serde_json::Map<String, Value> {

@@ -5,12 +5,15 @@ use std::ops::ControlFlow;
 use iceraft_memory::budget;
 
 use crate::error::Fault;
-use crate::limits::{PAGE_DELETE_REFERENCES, PAGE_TASKS, PLAN_TASKS_BYTES};
+use crate::limits::{PAGE_DELETE_REFERENCES, PLAN_TASKS_BYTES};
 use crate::split::split;
 use crate::walk::Walk;
 use crate::{Cursor, Manifests, Page, PlanError, PlannedFile, Pruning, Table};
 
-/// Clones share one cache.
+/// The entries of a smaller page are charged once it is whole.
+const USUAL_PAGE_BYTES: usize = 8 << 20;
+
+/// Clones share their caches.
 #[derive(Clone)]
 pub struct Planner {
     pub manifests: Manifests,
@@ -65,8 +68,9 @@ impl Planner {
     ) -> Result<Files, PlanError> {
         let mut walk = Walk::new(&self.manifests, table, cursor, pruning)?;
         let mut found = Files { files: Vec::new(), next: None };
-        // Wrong counts in a manifest list can make a page of any size.
+        // Large entries, or wrong counts in a manifest list, can make a page of any size.
         let mut charge = budget().nothing();
+        let mut bytes = 0;
         let mut room = Ok(());
         let mut visit = |at, data| {
             if found.files.len() == limit.max(1) {
@@ -74,8 +78,9 @@ impl Planner {
                 return ControlFlow::Break(());
             }
             let file = PlannedFile { data, deletes: Vec::new(), at };
-            if found.files.len() > PAGE_TASKS {
-                room = charge.try_grow_to(charge.bytes() + size_of::<PlannedFile>() + file.data.entry.weight());
+            bytes += size_of::<PlannedFile>() + file.data.entry.weight();
+            if bytes > USUAL_PAGE_BYTES {
+                room = charge.try_grow_to(bytes);
             }
             found.files.push(file);
             if room.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }

@@ -43,7 +43,7 @@ def test_body_that_is_no_json_object_is_refused_everywhere(table, root, body):
         no_namespace=("/namespaces", {}, "namespace"),
         no_levels=("/namespaces", {"namespace": []}, "namespace"),
         namespace_as_text=("/namespaces", {"namespace": "a"}, "namespace"),
-        property_as_number=("/namespaces", {"namespace": ["a"], "properties": {"k": 1}}, "properties"),
+        property_as_list=("/namespaces", {"namespace": ["a"], "properties": {"k": [1]}}, "properties"),
         removals_as_text=("/namespaces/db/properties", {"removals": "k"}, "removals"),
         no_name=("/namespaces/db/tables", {"schema": schema()}, "name"),
         no_schema=("/namespaces/db/tables", {"name": "x"}, "schema"),

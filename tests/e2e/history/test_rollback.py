@@ -90,7 +90,7 @@ def test_rollback_past_create_or_replace_brings_back_schema_spec_and_order_and_c
     "replacements",
     [
         [ORDERS.select(["id"])],
-        [ORDERS.select(["id"]), ORDERS],
+        [ORDERS.select(["id", "region"]), ORDERS],
         [ORDERS.set_column(2, "note", pa.array([7, 8]))],
         [ORDERS.append_column(pa.field("total", pa.int64(), nullable=False), pa.array([7, 8]))],
     ],

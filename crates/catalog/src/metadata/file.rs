@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::document::Metadata;
 use crate::bad_request;
-use crate::blocking::{compute, json_weight};
+use crate::blocking::{compute, metadata_weight};
 use crate::error::{Error, Result};
 use crate::kind::Kind;
 use crate::limits::MAX_REGISTERED_BYTES;
@@ -64,10 +64,15 @@ pub(crate) async fn read_file(
         charge.settle(plain.len());
         bytes = plain.into();
     }
-    charge.grow_to(json_weight(&bytes)).await?;
+    charge.grow_to(metadata_weight(&bytes)).await?;
     let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     let parsed = compute(text.len(), || Metadata::parse(kind, text, spare_uuid)).await;
-    Ok(parsed.map(|metadata| (metadata, charge)).map_err(|error| Unusable::Damaged(error.to_string())))
+    let metadata = match parsed {
+        Ok(metadata) => metadata,
+        Err(error) => return Ok(Err(Unusable::Damaged(error.to_string()))),
+    };
+    charge.grow_to(4 * (text.len() + metadata.parsed_overhead(text.len()))).await?;
+    Ok(Ok((metadata, charge)))
 }
 
 /// 7 for `.../00007-<uuid>.metadata.json`, and for Hadoop's `.../v7.metadata.json`.

@@ -74,7 +74,7 @@ pub(super) async fn commit_and_show(
         guards: txn.reader.guards(),
         change,
         trace_id: &txn.origin.request_id,
-        tables: Vec::new(),
+        tables: version.base.iter().map(|_| version.entity.id.bytes().clone()).collect(),
         deadline: txn.reader.deadline(),
     };
     publish(&txn.catalog, &txn.reader, &[version], submission).await?.outcome?;

@@ -69,10 +69,12 @@ async fn register_over(
 ) -> Result<ShownTable> {
     txn.require(&table.rights, Action::LoadTable)?;
     txn.require(&table.rights, Action::UpdateTable)?;
-    let _lock = txn.catalog.table_locks.lock_until(&table.id, txn.reader.deadline()).await?;
-    let draft = Draft::of(table.clone(), txn.catalog.metadata.get(&txn.reader, Kind::Table, &table.id).await?.loaded);
     let Found { metadata_location, metadata, former_owners, charge: _held } =
         read(txn, table, metadata_location).await?;
+    let _lock = txn.catalog.table_locks.lock_until(&table.id, txn.reader.deadline()).await?;
+    // Or another frontend's stream of commits would come between the read and the command every time.
+    let _turn = txn.catalog.state.turn(vec![table.id.bytes().clone()], 0, txn.reader.deadline()).await;
+    let draft = Draft::of(table.clone(), txn.catalog.metadata.get(&txn.reader, Kind::Table, &table.id).await?.loaded);
 
     let mut change = Change::default();
     let mut record = table.record().clone();

@@ -10,8 +10,6 @@ use crate::call::Call;
 use crate::http::{Reply, Request};
 use crate::limits::{EVENT_POLL, MAX_EVENT_WAIT};
 
-pub const ROUTE: &str = "listEvents";
-
 static FIRST_POLL: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 /// All who wait wake at the same instants, and so share their barriers and their reads.

@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use super::crowd::{Crowd, Place};
 use crate::limits::{SHORTEST_REPLY_STALL, SLOWEST_READ_BYTES_PER_SECOND};
 
-/// hyper's buffer for a connection starts at this size, and grows to the next with what it reads.
+/// hyper's buffer for a connection starts at this size, and doubles with what it reads, up to the next.
 const LEAST_BUFFER_BYTES: usize = 8 << 10;
 const MOST_BUFFER_BYTES: usize = 408 << 10;
 const STALL_CHECK: Duration = Duration::from_millis(500);
@@ -29,8 +29,6 @@ pub struct Connection {
     is_proved: AtomicBool,
     /// What it holds while nobody has signed in on it.
     stranger: Mutex<Stranger>,
-    /// A request has begun and has no reply yet.
-    is_serving: AtomicBool,
     /// The reply is whole in memory. A stream holds little, and has time limits of its own.
     has_whole_reply: AtomicBool,
 }
@@ -51,7 +49,6 @@ impl Connection {
             evicted,
             is_proved: AtomicBool::new(false),
             stranger: Mutex::new(Stranger { among_connections, buffers: buffers.clone(), buffer: None, bytes_read: 0 }),
-            is_serving: AtomicBool::new(false),
             has_whole_reply: AtomicBool::new(false),
         })
     }
@@ -65,23 +62,17 @@ impl Connection {
         }
     }
 
-    pub fn begin_request(&self) {
-        self.is_serving.store(true, Ordering::Relaxed);
-    }
-
     pub fn begin_reply(&self, is_whole: bool) {
-        self.is_serving.store(false, Ordering::Relaxed);
         self.has_whole_reply.store(is_whole, Ordering::Relaxed);
     }
 
-    /// Counts heads, and bodies that were refused. One that is being taken counts by itself.
     fn note_read(&self, bytes: usize) {
-        if self.is_proved.load(Ordering::Relaxed) || self.is_serving.load(Ordering::Relaxed) {
+        if self.is_proved.load(Ordering::Relaxed) {
             return;
         }
         let Stranger { buffers, buffer, bytes_read, .. } = &mut *self.stranger.lock();
         let size = |read: usize| read.clamp(LEAST_BUFFER_BYTES, MOST_BUFFER_BYTES);
-        let growth = size(*bytes_read + bytes) - size(*bytes_read);
+        let growth = size(2 * (*bytes_read + bytes)) - size(2 * *bytes_read);
         *bytes_read += bytes;
         if growth > 0 {
             buffer.get_or_insert_with(|| buffers.join(self.evicted.clone())).grow(growth);

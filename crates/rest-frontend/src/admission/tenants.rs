@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Mutex as AsyncMutex, OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::pace::{Pace, WINDOW};
+use super::pace::{Load, Pace, WINDOW};
 use crate::limits::MAX_CHANGES_OF_TENANT;
 
 /// A tenant counts as active for this long after its last request.
@@ -74,7 +74,8 @@ pub struct Slot {
 impl Tenants {
     pub fn new(max_requests: usize) -> Self {
         let now = Instant::now();
-        let state = State { max_requests, in_progress: 0, accounts: HashMap::new(), pace: Pace::new(now), window: now };
+        let state =
+            State { max_requests, in_progress: 0, accounts: HashMap::new(), pace: Pace::default(), window: now };
         Self(Arc::new(Mutex::new(state)))
     }
 
@@ -179,8 +180,11 @@ impl State {
         let flooding = self.accounts.values().filter(|account| account.is_flooding());
         let heaviest = flooding.map(|account| account.usage).reduce(f64::max);
         let is_light = |account: &Account, heaviest: f64| !account.is_flooding() || account.usage < heaviest / 4.0;
-        let flood = heaviest.filter(|heaviest| self.accounts.values().any(|account| is_light(account, *heaviest)));
-        self.pace.adjust(now, flood);
+        self.pace.end_window(match heaviest {
+            None => Load::Calm,
+            Some(used) if self.accounts.values().any(|account| is_light(account, used)) => Load::Uneven(used),
+            Some(_) => Load::Even,
+        });
     }
 }
 

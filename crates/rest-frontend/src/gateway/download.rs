@@ -8,7 +8,7 @@ use bytes::Bytes;
 use http::{HeaderName, StatusCode, header};
 use iceraft_storage::s3::{ErrorBody, may_pass_later};
 use s3s::{S3ErrorCode, S3Result};
-use tokio::sync::{OwnedSemaphorePermit, mpsc};
+use tokio::sync::mpsc;
 use tokio::time::timeout;
 
 use super::error::{from_body, refusal};
@@ -22,7 +22,7 @@ fn is_passed_on(name: &HeaderName) -> bool {
 }
 
 /// `permit` is held until the body has been sent.
-pub(super) async fn pass_on(reply: reqwest::Response, permit: OwnedSemaphorePermit) -> S3Result<Response> {
+pub(super) async fn pass_on(reply: reqwest::Response, permit: impl Send + 'static) -> S3Result<Response> {
     let status = reply.status();
     if !status.is_success() && status != StatusCode::NOT_MODIFIED {
         let range = reply.headers().get(header::CONTENT_RANGE).cloned();
@@ -48,7 +48,7 @@ pub(super) async fn pass_on(reply: reqwest::Response, permit: OwnedSemaphorePerm
 }
 
 /// Read by a task of its own, since nothing polls the body of a client that has stopped reading.
-fn relayed(mut reply: reqwest::Response, permit: OwnedSemaphorePermit) -> Body {
+fn relayed(mut reply: reqwest::Response, permit: impl Send + 'static) -> Body {
     // `None` marks the true end. A body that stops without it must not look whole.
     let (sender, receiver) = mpsc::channel::<Option<Bytes>>(1);
     tokio::spawn(async move {

@@ -21,6 +21,7 @@ use http::{HeaderMap, HeaderValue, Uri, header};
 use iceraft_auth::Signature;
 use iceraft_catalog::access::{self, Relay};
 use iceraft_catalog::{Origin, Txn};
+use iceraft_memory::budget;
 use iceraft_sts::{GatewayRequest, Inspected};
 use s3s::{S3ErrorCode, S3Result};
 use tokio::time::timeout;
@@ -31,7 +32,7 @@ use self::upload::Upload;
 use crate::app::App;
 use crate::auth::gateway_keys::{GatewayKeys, KEY_ID_PREFIX};
 use crate::http::Request;
-use crate::limits::MAX_GATEWAY_WAIT;
+use crate::limits::{GATEWAY_REQUEST_BYTES, MAX_GATEWAY_WAIT};
 
 /// Its name in logs and metrics.
 pub const ROUTE: &str = "gateway";
@@ -73,6 +74,7 @@ async fn try_answer(app: &Arc<App>, request: &Request, intake: Intake) -> S3Resu
     let Ok(Ok(permit)) = timeout(MAX_GATEWAY_WAIT, app.gateway_requests.clone().acquire_owned()).await else {
         return Err(refusal(S3ErrorCode::SlowDown, "this frontend's gateway has too many requests in progress"));
     };
+    let permit = (permit, budget().record(GATEWAY_REQUEST_BYTES));
     let (headers, upload) = Upload::begin(verified, taken).await?;
     let (method, uri) = (&request.head.method, &request.head.uri);
     let inspected = Inspected::for_gateway(GatewayRequest { method, uri, headers: &headers, body: upload.text() });

@@ -1,9 +1,10 @@
 //! A request's body, decoded. Its last bytes are given out only once its hash, signatures and checksum have all proved
 //! right, so the store never gets the whole of a bad one.
 
-use bytes::{Bytes, BytesMut};
+use bytes::Bytes;
 use futures::StreamExt;
 use http::{HeaderMap, HeaderValue, Method, header};
+use iceraft_memory::{Exhausted, budget};
 use s3s::checksum::ChecksumHasher;
 use s3s::{Body, S3ErrorCode, S3Request, S3Result, TrailingHeaders};
 use tokio::time::timeout;
@@ -134,11 +135,15 @@ impl Pieces {
         if self.length == 0 {
             self.finish().await?;
         }
-        let mut all = BytesMut::new();
+        // It is parsed, too.
+        let mut charge = budget().nothing().to_begin();
+        let no_room = |cause: Exhausted| refusal(S3ErrorCode::SlowDown, cause.to_string());
+        charge.grow_to(3 * self.length as usize).await.map_err(no_room)?;
+        let mut all = Vec::with_capacity(self.length as usize);
         while let Some(piece) = self.next().await? {
             all.extend_from_slice(&piece);
         }
-        Ok(all.freeze())
+        Ok(charge.attach(all))
     }
 
     async fn read(&mut self) -> S3Result<Option<Bytes>> {

@@ -170,7 +170,7 @@ pub fn administration() -> Vec<Route> {
             .described(Shape::default().takes::<api::AddGroupMember>().gives::<api::GroupMember>()),
         route("removeGroupMember", "DELETE /_admin/groups/{group}/members/{user}", identity::remove_member)
             .described(Shape::default()),
-        route(events::ROUTE, "GET /_admin/events", events::list)
+        route("listEvents", "GET /_admin/events", events::list).polling()
             .described(Shape::default().query(&["after", "warehouse", "wait"]).gives::<api::EventPage>()),
         route("listJobs", "GET /_admin/jobs", jobs::list)
             .described(Shape::default().query(&["warehouse", "state", "after"]).gives::<api::JobList>()),

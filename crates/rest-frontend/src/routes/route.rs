@@ -30,6 +30,8 @@ pub struct Route {
     pub kind: Kind,
     /// Whether it can change the catalog, and so honours `Idempotency-Key`.
     pub mutates: bool,
+    /// Whether it can wait for events.
+    pub polls: bool,
     pub handler: Handler,
     /// What the OpenAPI description says of it. Routes of the Iceberg specification have none.
     pub shape: Option<Shape>,
@@ -66,12 +68,16 @@ impl Route {
             _ => None,
         });
         let mutates = !matches!(method, "GET" | "HEAD");
-        Self { name, method, path, kind: kind.unwrap_or(Kind::Table), mutates, handler, shape: None }
+        Self { name, method, path, kind: kind.unwrap_or(Kind::Table), mutates, polls: false, handler, shape: None }
     }
 
     /// For a call that changes nothing, although its method says that it may.
     pub fn read_only(self) -> Self {
         Self { mutates: false, ..self }
+    }
+
+    pub fn polling(self) -> Self {
+        Self { polls: true, ..self }
     }
 
     pub fn described(self, shape: Shape) -> Self {
