@@ -172,9 +172,12 @@ class Shim:
         """Leaves each file of a dead server its length, but puts zeros or noise in some of what was not synced.
 
         A disk may store a file's new length, or its later blocks, before the rest. Returns the bytes overwritten.
+        RocksDB's manifests are spared: a node stops on any damage to one.
         """
         damaged = 0
         for path, end in self.unsynced().items():
+            if path.name.startswith("MANIFEST-"):
+                continue
             start = rng.choice([end.start, rng.choice(end)])
             length = rng.choice([end.stop - start, rng.randint(1, end.stop - start)])
             with path.open("r+b") as file:
