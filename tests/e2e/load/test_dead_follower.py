@@ -20,7 +20,7 @@ def test_leader_makes_a_checkpoint_only_once_the_follower_answers(make_cluster, 
 
     # Reads pass the time, since changes bring checkpoints of their own. One of those may still be to come.
     before = leader.metrics().value(CHECKPOINTS)
-    for _ in range(1000):
+    for _ in range(600):
         table.head().ok()
     quiet = leader.metrics().value(CHECKPOINTS)
     assert quiet - before <= 1

@@ -58,25 +58,28 @@ def test_cost_grows_in_proportion_with_a_delete_file_for_each_data_file(cluster,
     assert cost_of(20 * few) < 40 * cost_of(few)
 
 
-def test_repeated_plan_of_100_000_files_reads_nothing_from_the_store(cluster, warehouse, minio, proxy):
-    made = Handmade.create(warehouse, minio)
-    # Copies of one manifest take as much room as different ones, and are quicker to make.
-    first = made.manifest(with_statistics(made.entries(range(5000))))
-    content = minio.read(first["manifest_path"])
-    copies = [first | {"manifest_path": f"{made.location}/metadata/copy-{n}.avro"} for n in range(20)]
-    for copy in copies:
-        minio.write(copy["manifest_path"], content)
-    made.commit(*copies)
+def test_repeated_plan_of_100_000_files_reads_nothing_again_and_costs_in_proportion(cluster, root, minio, proxy):
+    def cost_of_repeating(manifests):
+        made = Handmade.create(root.create_warehouse(), minio)
+        # Copies of one manifest take as much room as different ones, and are quicker to make.
+        first = made.manifest(with_statistics(made.entries(range(5000))))
+        content = minio.read(first["manifest_path"])
+        copies = [first | {"manifest_path": f"{made.location}/metadata/copy-{n}.avro"} for n in range(manifests)]
+        for copy in copies:
+            minio.write(copy["manifest_path"], content)
+        made.commit(*copies)
 
-    def plan():
-        assert plans.planned(made.table, filter=plans.equals("id", 75)) == [7] * 20
+        def plan():
+            assert plans.planned(made.table, filter=plans.equals("id", 75)) == [7] * manifests
 
-    cold = cost(cluster.frontends[0], plan)
-    proxy.calls.clear()
-    warm = least_cost(cluster.frontends[0], plan)
+        plan()
+        proxy.calls.clear()
+        spent = least_cost(cluster.frontends[0], plan)
+        assert [call for call in proxy.calls if call.location.startswith(made.location)] == []
+        return spent
 
-    assert [call for call in proxy.calls if call.location.startswith(made.location)] == []
-    assert warm < cold / 3
+    tenth = cost_of_repeating(2)
+    assert cost_of_repeating(20) < 25 * tenth
 
 
 def with_statistics(entries):

@@ -69,7 +69,20 @@ def overwrite_the_logs_end(node, filler):
     overwrite(path, range(path.stat().st_size)[-20:], filler)
 
 
+def recycled_type(_length):
+    """The type of a record in a log that RocksDB reuses. It is one bit away from the usual type."""
+    return b"\x05"
+
+
+def retype_the_second_record(node):
+    """A record's header is a checksum of 4 bytes, a length of 2, and a type."""
+    path = largest(node, "log/*.log")
+    second = 7 + int.from_bytes(path.read_bytes()[4:6], "little")
+    overwrite(path, range(second + 6, second + 7), recycled_type)
+
+
 DAMAGE = {
+    "a record's type": (retype_the_second_record, "corrupt"),
     "the log's end zeroed": (lambda node: overwrite_the_logs_end(node, bytes), "corrupt"),
     "the log's end scrambled": (lambda node: overwrite_the_logs_end(node, noise), "corrupt"),
     "the log's end torn off": (tear_the_log, "end of its log is corrupt"),
@@ -136,6 +149,7 @@ def lone_node(make_cluster, tmp_path):
 UNSYNCED_DAMAGE = {
     "zeroed": (slice(None), bytes),
     "scrambled": (slice(None), noise),
+    "its type": (slice(6, 7), recycled_type),
     "its end zeroed": (slice(-1000, None), bytes),
     "its middle scrambled": (slice(500, 1000), noise),
 }
