@@ -5,12 +5,13 @@ from functools import partial
 
 import pytest
 
-from e2e.load.tight import LIMITED, MIB, assert_settled, assert_within_limit, served_of
+from e2e.load.tight import MIB, assert_settled, assert_within_limit, peak_mib, served_of
 from e2e.load.tight import cluster as cluster
 from e2e.load.tight import tight as tight
 from e2e.spec.objects import View
 from harness import commits
 
+LEADER_MIB = 384
 NEARLY_A_MIB = "x" * (MIB * 9 // 10)
 
 
@@ -54,14 +55,14 @@ def test_leader_serves_large_tables_to_frontends_that_have_just_started(cluster,
     roomy = leader.env.copy()
     frontends = [cluster.add_frontend(), cluster.add_frontend()]
     try:
-        leader.env |= LIMITED
+        leader.env["ICERAFT_MEMORY_MB"] = str(LEADER_MIB)
         leader.restart()
         cluster.start()
 
         served = served_of(table.via(frontend.client()).get for frontend in frontends for table in large_tables)
 
         assert all(map(is_whole, served))
-        assert_within_limit(leader)
+        assert peak_mib(leader) < LEADER_MIB
     finally:
         for frontend in frontends:
             frontend.kill()

@@ -1,6 +1,7 @@
 """Data files pass through a frontend, under a filter or through the gateway, within its memory."""
 
 from contextlib import ExitStack
+from functools import partial
 
 import pyarrow as pa
 import pytest
@@ -15,6 +16,7 @@ from e2e.load.raw_requests import has_begun_to_answer, head, sent
 from e2e.load.tight import LIMITED, MIB, assert_settled, assert_within_limit
 from e2e.load.tight import cluster as cluster
 from e2e.load.tight import tight as tight
+from harness import together
 
 
 @pytest.fixture
@@ -82,33 +84,35 @@ def gateway(make_cluster, minio):
     return cluster.frontends[0], Folder.of_new_table(cluster.client().create_warehouse(properties=GATEWAY))
 
 
-def test_uploads_that_stall_inside_a_signed_chunk(gateway):
-    frontend, folder = gateway
-
-    def stall(n, size):
-        target = folder.path(f"f{n}")
-        headers, body = folder.prepare("PUT", target, bytes(size), payload=Chunked(signed=True, chunk_bytes=size))
-        return sent(frontend.client(), head("PUT", target, headers) + body[: size - 1])
-
+def assert_stalled_within_limit(frontend, requests):
+    """They are sent at once, since one that has to wait for its place is not read meanwhile."""
     with ExitStack() as stack:
-        for n, size in enumerate([16 * MIB] * 8 + [MIB] * 200):
-            stack.enter_context(stall(n, size))
+        for connection in together(partial(sent, frontend.client(), request) for request in requests):
+            stack.enter_context(connection)
 
         frontend.client().get("/_admin/whoami").ok()
         assert_within_limit(frontend)
 
 
+@pytest.mark.slow
+def test_uploads_that_stall_inside_a_signed_chunk(gateway):
+    frontend, folder = gateway
+
+    def stalled(size):
+        target = folder.path("f")
+        headers, body = folder.prepare("PUT", target, bytes(size), payload=Chunked(signed=True, chunk_bytes=size))
+        return head("PUT", target, headers) + body[: size - 1]
+
+    assert_stalled_within_limit(frontend, [stalled(16 * MIB)] * 8 + [stalled(MIB)] * 200)
+
+
+@pytest.mark.slow
 def test_bulk_deletes_that_stall(gateway):
     frontend, folder = gateway
     target = f"/{folder.bucket}?delete"
     headers, body = folder.prepare("POST", target, b"<Delete>".ljust(4 * MIB), payload=UNSIGNED)
 
-    with ExitStack() as stack:
-        for _ in range(100):
-            stack.enter_context(sent(frontend.client(), head("POST", target, headers) + body[:-1]))
-
-        frontend.client().get("/_admin/whoami").ok()
-        assert_within_limit(frontend)
+    assert_stalled_within_limit(frontend, [head("POST", target, headers) + body[:-1]] * 100)
 
 
 @pytest.mark.slow

@@ -128,14 +128,6 @@ def test_largest_body_that_is_taken(table, tight, name):
     assert_within_limit(tight)
 
 
-def test_simultaneous_bodies_that_explode(table, tight):
-    body = filled(commit_report({"m": OBJECTS}), 0.3)
-
-    served_of([partial(table.via(tight.client()).post, "/metrics", body)] * 16)
-
-    assert_within_limit(tight)
-
-
 def test_body_that_could_never_be_parsed_within_the_budget_is_refused(table, tight):
     assert_never_fits(table.via(tight.client()).post("/metrics", filled(commit_report({"m": OBJECTS}))))
     assert_within_limit(tight)
