@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use iceraft_memory::{Charge, budget};
 use iceraft_proto::system_keys::{self, EVENTS};
 use iceraft_proto::{Event, EventBatch, Housekeeping};
 use iceraft_state_client::{Reader, Revision, Stored};
@@ -14,6 +15,8 @@ use crate::limits::DEFAULT_PAGE_SIZE;
 
 /// With the number of revisions, this keeps the tail within what one page may hold.
 const MAX_BYTES: usize = 4 << 20;
+/// A page that one consumer reads for itself: as it came, decoded, and as it is shown.
+const OWN_PAGE_BYTES: usize = 4 * MAX_BYTES;
 
 /// The events of one revision.
 pub(crate) struct Batch {
@@ -32,6 +35,7 @@ pub(crate) struct Run {
     /// Read after the events, so that nothing can have expired unseen in between.
     pub kept: Housekeeping,
     generation: u64,
+    _charge: Option<Charge>,
 }
 
 #[derive(Default)]
@@ -42,7 +46,11 @@ impl EventTail {
     pub async fn after(&self, reader: &Reader, after: u64) -> Result<Run> {
         let run = match self.shared(reader, after).await? {
             Some(run) => run,
-            None => Run::read(&reader.unguarded(), after).await?,
+            None => {
+                let mut charge = budget().nothing().to_begin();
+                charge.grow_to(OWN_PAGE_BYTES).await?;
+                Run { _charge: Some(charge), ..Run::read(&reader.unguarded(), after).await? }
+            }
         };
         if run.generation != reader.generation() {
             return Err(Error::stale());
@@ -78,6 +86,7 @@ impl EventTail {
             after,
             batches: tail.batches.range(first..).cloned().collect(),
             kept: tail.kept.clone(),
+            _charge: None,
             ..*tail
         }))
     }
@@ -99,7 +108,7 @@ impl Run {
                 EventBatch::read(record.value)?.events.into_iter().map(Event::read).collect::<Result<_, _>>()?;
             batches.push_back(Arc::new(Batch { revision: record.version, events, bytes }));
         }
-        Ok(Run { after, through, batches, more: page.more, kept, generation: reader.generation() })
+        Ok(Run { after, through, batches, more: page.more, kept, generation: reader.generation(), _charge: None })
     }
 
     fn extend(&mut self, next: Run) -> Result<()> {

@@ -31,4 +31,4 @@ pub use error::FilterError;
 pub use filter::BoundFilter;
 pub use planner::{FilteredPlanner, FilteredScan, Late};
 pub use portable::{Inherited, PortableFilter};
-pub use restriction::Restriction;
+pub use restriction::{Fingerprints, Restriction};

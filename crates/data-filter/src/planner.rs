@@ -62,7 +62,8 @@ impl FilteredPlanner {
         let (mut page, pruning) = self.fill(scan, cursor, limit).await?;
         if let Some(rest) = page.next.pop() {
             let secret = uuid::Uuid::new_v4().as_u64_pair().1;
-            page.next = self.scans.shares(scan.table, &rest, &pruning, limit.min(SHARE_FILES), secret).await?;
+            page.next =
+                self.scans.shares(scan.table, (cursor, &rest), &pruning, limit.min(SHARE_FILES), secret).await?;
         }
         Ok(page)
     }

@@ -1,11 +1,12 @@
 //! All the filters that name one caller, and what they leave of a table.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use aws_lc_rs::digest::{SHA256, digest};
 use iceberg::spec::{NestedField, Schema};
 use iceraft_scan::Predicate;
-use iceraft_table_format::{Location, TableMetadata};
+use iceraft_table_format::TableMetadata;
+use parking_lot::Mutex;
 use parquet::file::properties::DEFAULT_CREATED_BY;
 use serde::Serialize;
 
@@ -17,6 +18,7 @@ use crate::{BoundFilter, FilterError, metadata};
 /// Two frontends may write one copy at once, and must write the same bytes. Raise this when a change to this crate
 /// changes them.
 const COPY_FORMAT: u32 = 1;
+const KEPT_FINGERPRINTS: usize = 256;
 
 /// Every filter applies: a row must pass them all, and a column be visible in them all.
 #[derive(Clone, Debug)]
@@ -49,15 +51,10 @@ impl Restriction {
 
     /// 32 hexadecimal digits, which change when a filter or the visible schema does.
     ///
-    /// Under the destination folder, copies are in `<fingerprint>/`, and `empty-<fingerprint>/` marks the files that
+    /// Under the destination folder, copies are in `<fingerprint>/`, which alone the caller may read, and `empty-<fingerprint>/` marks the files that
     /// have no visible row. Any of these may be deleted: it is made again on demand.
     pub fn fingerprint(&self, metadata: &TableMetadata) -> Result<String, FilterError> {
         self.visible(metadata)?.fingerprint()
-    }
-
-    /// The one folder under `destination` that the caller may read, in any snapshot.
-    pub fn folder(&self, destination: &Location, metadata: &TableMetadata) -> Result<Location, FilterError> {
-        destination.join(&self.fingerprint(metadata)?).map_err(failed)
     }
 
     pub(crate) fn visible(&self, metadata: &TableMetadata) -> Result<Visible, FilterError> {
@@ -88,6 +85,26 @@ impl Restriction {
             .ok_or(FilterError::Unenforceable("a column that it tests has been dropped or has changed its type"))?;
         let secret = hash(&(&self.filters, schema.as_struct(), COPY_FORMAT, DEFAULT_CREATED_BY))?;
         Ok(Visible { schema, rows, tested: tested_fields(&condition).collect(), secret })
+    }
+}
+
+/// The fingerprints of restrictions on one version of a table. Making one walks the whole schema.
+#[derive(Default)]
+pub struct Fingerprints(Mutex<HashMap<String, String>>);
+
+impl Fingerprints {
+    pub fn of(&self, restriction: &Restriction, metadata: &TableMetadata) -> Result<String, FilterError> {
+        let filters = hash(&restriction.filters)?;
+        if let Some(known) = self.0.lock().get(&filters) {
+            return Ok(known.clone());
+        }
+        let fingerprint = restriction.fingerprint(metadata)?;
+        let mut kept = self.0.lock();
+        if kept.len() == KEPT_FINGERPRINTS {
+            kept.clear();
+        }
+        kept.insert(filters, fingerprint.clone());
+        Ok(fingerprint)
     }
 }
 

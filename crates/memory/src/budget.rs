@@ -12,6 +12,7 @@
 
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -59,8 +60,17 @@ pub struct Budget {
     is_strict: AtomicBool,
     used: AtomicUsize,
     freed: Notify,
-    /// The task that has it, and for how many charges.
-    overdraft: Mutex<(Option<task::Id>, usize)>,
+    overdraft: Mutex<Overdraft>,
+    /// It has a further holder for each charge that waits.
+    waiting: LazyLock<Arc<()>>,
+}
+
+struct Overdraft {
+    /// The task that has it or had it last, and for how many charges.
+    holder: Option<task::Id>,
+    charges: usize,
+    /// The budget was within its limit when that task began to overdraw.
+    is_holders_alone: bool,
 }
 
 impl Budget {
@@ -70,7 +80,8 @@ impl Budget {
             is_strict: AtomicBool::new(true),
             used: AtomicUsize::new(0),
             freed: Notify::const_new(),
-            overdraft: Mutex::new((None, 0)),
+            overdraft: Mutex::new(Overdraft { holder: None, charges: 0, is_holders_alone: false }),
+            waiting: LazyLock::new(Arc::default),
         }
     }
 
@@ -173,7 +184,7 @@ impl Charge {
         let has_room = match self {
             Charge { has_overdraft: true, .. } => fits(10),
             // The overdraft must not shut these out.
-            _ if bytes <= SMALL_BYTES => fits(8) || (self.budget.overdraft.lock().1 > 0 && fits(11)),
+            _ if bytes <= SMALL_BYTES => fits(8) || (self.budget.overdraft.lock().charges > 0 && fits(11)),
             Charge { is_first: true, .. } => fits(6),
             Charge { is_first: false, .. } => fits(7),
         };
@@ -196,6 +207,7 @@ impl Charge {
         metrics::counter!("iceraft_memory_waits_total").increment(1);
         let started = Instant::now();
         let mut has_asked_caches = false;
+        let _waiting = Arc::clone(&self.budget.waiting);
         loop {
             let freed = self.budget.freed.notified();
             let waited = started.elapsed();
@@ -207,24 +219,38 @@ impl Charge {
             }
             match self.try_grow_to(bytes) {
                 Err(Exhausted::Busy) if waited < MAX_WAIT => drop(timeout(SHORT_WAIT, freed).await),
+                Err(Exhausted::Busy) if self.waits_for_itself() => {
+                    let needed = self.budget.used() + bytes - self.bytes;
+                    return Err(Exhausted::TooLarge { needed, allowed: self.budget.limit() / 8 * 7 });
+                }
                 settled => return settled,
             }
         }
     }
 
     fn take_overdraft(&mut self) {
-        let (holder, charges) = &mut *self.budget.overdraft.lock();
-        if !self.has_overdraft && (*charges == 0 || *holder == task::try_id()) {
-            *holder = task::try_id();
-            *charges += 1;
+        let mut overdraft = self.budget.overdraft.lock();
+        let is_holder = overdraft.holder == task::try_id();
+        if !self.has_overdraft && (overdraft.charges == 0 || is_holder) {
+            let is_within_limit = self.budget.used() <= self.budget.limit();
+            overdraft.is_holders_alone = is_within_limit || (is_holder && overdraft.is_holders_alone);
+            overdraft.holder = task::try_id();
+            overdraft.charges += 1;
             self.has_overdraft = true;
         }
+    }
+
+    /// At the end of a wait: the whole overdraft was too little, and no other work is held up that would make room.
+    fn waits_for_itself(&self) -> bool {
+        let overdraft = self.budget.overdraft.lock();
+        let waiting = Arc::strong_count(&self.budget.waiting) - 1;
+        self.has_overdraft && overdraft.is_holders_alone && waiting <= overdraft.charges
     }
 
     /// Sets the charge to what turned out to be used, whether or not there is room. Its work has ended, or it may be kept.
     pub fn settle(&mut self, bytes: usize) {
         if std::mem::take(&mut self.has_overdraft) {
-            self.budget.overdraft.lock().1 -= 1;
+            self.budget.overdraft.lock().charges -= 1;
         }
         let bytes = bytes.min(self.most);
         if bytes > self.bytes {
@@ -309,6 +335,13 @@ mod tests {
             assert!(used <= 10 * MIB);
         }
         assert_eq!(BUDGET.used(), 0);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn work_whose_charges_never_fit_together_is_refused_for_good() {
+        static BUDGET: Budget = Budget::new(8 * MIB);
+        let _first = BUDGET.charge(6 * MIB).await.unwrap();
+        assert!(matches!(BUDGET.charge(6 * MIB).await, Err(Exhausted::TooLarge { .. })));
     }
 
     #[test]

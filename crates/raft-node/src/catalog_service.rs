@@ -117,7 +117,7 @@ impl Catalog for CatalogService {
             return declined("too many changes are waiting on the leader".into());
         };
 
-        let charge = match budget().try_charge(COMMAND_COPIES * request.command.len()) {
+        let charge = match budget().charge(COMMAND_COPIES * request.command.len()).await {
             Ok(charge) => charge,
             Err(cause) => return declined(format!("the leader cannot take the change: {cause}")),
         };

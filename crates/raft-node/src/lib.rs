@@ -37,6 +37,7 @@ mod turns;
 mod types;
 mod upkeep;
 mod vote_guard;
+mod wal;
 mod watermark;
 
 #[cfg(test)]

@@ -18,6 +18,7 @@ use prost::Message;
 use rocksdb::{DB, DBRecoveryMode, ErrorKind, ReadOptions, WriteBatch};
 
 use crate::types::{self, Entry, LogId, Types, Vote};
+use crate::wal;
 use crate::watermark::Watermark;
 
 const SYNCED: &str = "SYNCED";
@@ -89,6 +90,9 @@ impl LogStore {
         let any = |test: fn(&str) -> bool| names.iter().any(|name| name.to_str().is_some_and(test));
         if any(|name| name.starts_with("OPTIONS-")) && !any(|name| name.ends_with(".log")) {
             return Err(io::Error::other("part of its log is missing: empty the directory, and the node will rejoin"));
+        }
+        for name in names.iter().filter(|name| Path::new(name).extension().is_some_and(|end| end == "log")) {
+            wal::replace_recycled_types(&path.join(name))?;
         }
         let db = Arc::new(open_database(path)?);
         let (unsynced, queue) = mpsc::sync_channel(MAX_UNSYNCED_APPENDS);

@@ -32,6 +32,7 @@ async fn attempt(app: &Arc<App>, route: &Route, request: &Arc<Request>, reader: 
     };
     let Caller { actor, claims } = auth::authenticate(app, &reader, request).await?;
     let kind = if route.mutates { Kind::Change } else { Kind::Read };
+    request.ticket.move_to(&app.known_bodies, request.body.len());
     request.ticket.admit(&app.tenants, actor.tenant(), kind, &request.body, request.deadline).await?;
     let idempotency_key = if route.mutates { idempotency_key(request)? } else { None };
     let has_key = idempotency_key.is_some();

@@ -62,6 +62,8 @@ pub async fn serve(app: &Arc<App>, listener: TcpListener, stop: impl Future<Outp
             }
             let Ok(place) = room.clone().acquire_owned().await else { return };
             let _ = stream.set_nodelay(true);
+            #[cfg(target_os = "linux")]
+            let _ = socket2::SockRef::from(&stream).set_tcp_notsent_lowat(crate::limits::UNSENT_BYTES);
             let connection = Connection::new(peer.ip().to_canonical(), &strangers, &buffers);
             let (app, router, watcher) = (app.clone(), router.clone(), graceful.watcher());
             let acceptor = app.certificate.as_ref().map(|certificate| certificate.acceptor());

@@ -42,6 +42,7 @@ pub use formula::Formula;
 pub use list::{ManifestFile, ManifestList};
 pub use manifest::Entries;
 pub use manifests::{Manifests, Part, Wanted};
+pub use metrics::Columns;
 pub use page::{FileScanTask, Page};
 pub use planner::{Files, Planner};
 pub use predicate::{Check, Column, Operator, Predicate, Test};

@@ -32,11 +32,18 @@ pub const SCHEMA_BYTES: usize = 1 << 20;
 pub const SCHEMA_DEPTH: usize = 24;
 pub const SCHEMA_TYPES: usize = 4096;
 pub const SCHEMA_EMPTY_FIELDS: usize = 64;
+/// The table's schema in its header. A longer one is taken as missing.
+pub const TABLE_SCHEMA_BYTES: usize = 4 << 20;
 /// The columns that one entry has metrics of, and its split offsets or equality ids.
 pub const ENTRY_COLUMNS: usize = 50_000;
 pub const ENTRY_LIST_ITEMS: usize = 1 << 20;
 /// A manifest is decoded and cached in parts: runs of Avro blocks, each closed once it has this many entries.
 pub const PART_ENTRIES: usize = 1024;
+pub const MANIFEST_PARTS: usize = 16_384;
+/// A part, inflated.
+pub const PART_BYTES: usize = 2 * BLOCK_BYTES;
+/// A file inflates to one [`BLOCK_BYTES`] and this many times its size at most. Deflate cannot pass 1,032.
+pub const MOST_INFLATION: usize = 2000;
 /// Manifests that one page fetches at a time, and their bytes together.
 pub const FETCHES: u64 = 16;
 pub const FETCH_BYTES: u64 = 4 << 20;

@@ -10,8 +10,8 @@ use iceraft_table_format::{Schema, parse_json};
 use crate::Entry;
 use crate::avro::{Container, Decoder, Field, Fixed, Kind, Record, Type};
 use crate::error::{Fault, malformed};
-use crate::limits::{ENTRY_COLUMNS, ENTRY_LIST_ITEMS};
-use crate::metrics::{Bound, Count, MetricsBuilder};
+use crate::limits::{ENTRY_COLUMNS, ENTRY_LIST_ITEMS, TABLE_SCHEMA_BYTES};
+use crate::metrics::{Bound, Columns, Count, MetricsBuilder};
 
 const STATUS: i32 = 0;
 const SNAPSHOT_ID: i32 = 1;
@@ -111,7 +111,9 @@ impl Manifest {
     fn live_rows(&self, fixed: Fixed) -> Result<i64, Fault> {
         let mut rows = 0_i64;
         for part in 0..self.parts().count() {
-            for entry in self.decode_as(part, fixed)?.entries.iter().filter(|entry| entry.is_live()) {
+            for entry in
+                self.decode_as(part, fixed, &Columns::default())?.entries.iter().filter(|entry| entry.is_live())
+            {
                 rows = rows.saturating_add(entry.record_count);
             }
         }
@@ -129,7 +131,7 @@ impl Manifest {
 
     /// The table's schema at the time of writing.
     pub fn table_schema(&self) -> Option<Schema> {
-        parse_json(self.file.property("schema")?).ok()
+        parse_json(self.file.property("schema").filter(|json| json.len() <= TABLE_SCHEMA_BYTES)?).ok()
     }
 
     /// The numbers of each part's entries.
@@ -137,17 +139,17 @@ impl Manifest {
         self.file.parts()
     }
 
-    pub fn decode(&self, part: usize) -> Result<Entries, Fault> {
-        self.decode_as(part, self.fixed)
+    pub fn decode(&self, part: usize, columns: &Columns) -> Result<Entries, Fault> {
+        self.decode_as(part, self.fixed, columns)
     }
 
-    fn decode_as(&self, part: usize, fixed: Fixed) -> Result<Entries, Fault> {
+    fn decode_as(&self, part: usize, fixed: Fixed, columns: &Columns) -> Result<Entries, Fault> {
         let layout = Layout::of(&self.file.schema)?;
         let mut decoded = Entries { entries: Vec::new(), charge: budget().nothing() };
         let mut weight = 0;
         let mut scratch = Vec::new();
         self.file.decode(part, fixed, |decoder, count| {
-            let mut metrics = MetricsBuilder::default();
+            let mut metrics = MetricsBuilder::new(columns);
             for _ in 0..count {
                 let mut entry = layout.entry(decoder, &mut metrics)?;
                 entry.metrics = metrics.finish(&mut scratch);
@@ -260,10 +262,7 @@ fn counts(
     which: Count,
     into: &mut MetricsBuilder<'_>,
 ) -> Result<(), Fault> {
-    pairs(decoder, declared, Decoder::number, |id, count| {
-        into.set_count(id, which, count);
-        into.columns()
-    })
+    pairs(decoder, declared, Decoder::number, |id, count| into.set_count(id, which, count))
 }
 
 fn bounds<'a>(
@@ -272,19 +271,17 @@ fn bounds<'a>(
     which: Bound,
     into: &mut MetricsBuilder<'a>,
 ) -> Result<(), Fault> {
-    pairs(decoder, declared, Decoder::binary, |id, bound| {
-        into.set_bound(id, which, bound);
-        into.columns()
-    })
+    pairs(decoder, declared, Decoder::binary, |id, bound| into.set_bound(id, which, bound))
 }
 
-/// Reads a map from column ids, which Avro has as an array of keys and values. `put` gives the columns so far.
+/// Reads a map from column ids, which Avro has as an array of keys and values.
 fn pairs<'a, T>(
     decoder: &mut Decoder<'a>,
     declared: &Type,
     read: impl Fn(&mut Decoder<'a>, &Type) -> Result<T, Fault>,
-    mut put: impl FnMut(i32, T) -> usize,
+    mut put: impl FnMut(i32, T),
 ) -> Result<(), Fault> {
+    let mut columns = 0;
     let pair = |decoder: &mut Decoder<'a>, items: &Type| {
         let (true, [key, value]) = (decoder.enter_record(items)?, items.fields()) else {
             return Err(malformed!("it has column metrics that are no keys and values"));
@@ -295,7 +292,9 @@ fn pairs<'a, T>(
         } else {
             (decoder.int(&key.field_type)?, read(decoder, &value.field_type)?)
         };
-        if put(required(id, "key in its column metrics")?, value) > ENTRY_COLUMNS {
+        put(required(id, "key in its column metrics")?, value);
+        columns += 1;
+        if columns > ENTRY_COLUMNS {
             return Err(malformed!("one of its entries has metrics of more than {ENTRY_COLUMNS} columns"));
         }
         Ok(())

@@ -16,7 +16,7 @@ use crate::deletes::DeleteIndex;
 use crate::error::{Fault, malformed};
 use crate::limits::{FETCH_BYTES, FETCHES, MANIFEST_BYTES, MEMORY_PAUSE, MEMORY_WAIT, PARSERS};
 use crate::manifest::{Entries, Manifest};
-use crate::{ManifestFile, ManifestList, PlanError, Table};
+use crate::{Columns, ManifestFile, ManifestList, PlanError, Table};
 
 /// Clones share their caches.
 #[derive(Clone)]
@@ -42,7 +42,7 @@ struct Key {
 enum Form {
     List,
     Manifest,
-    Part(usize),
+    Part(usize, Columns),
     /// Of the manifests at these places in a list.
     Deletes(Vec<usize>),
 }
@@ -73,6 +73,7 @@ pub struct Part {
 }
 
 struct Undecoded {
+    /// Its manifest's.
     key: Key,
     file: Arc<Manifest>,
     manifest: usize,
@@ -82,7 +83,7 @@ struct Undecoded {
 
 impl Manifests {
     pub fn new(cache_bytes: usize) -> Self {
-        let weigh = |key: &Key, item: &Cached| key.readings[0].path().len() + item.weight();
+        let weigh = |key: &Key, item: &Cached| key.weight() + item.weight();
         let decoded_bytes = cache_bytes / 4 * 3;
         Manifests {
             files: Cache::new("manifests", cache_bytes / 4, weigh),
@@ -127,6 +128,7 @@ impl Manifests {
         table: &Table,
         list: &Arc<ManifestList>,
         wanted: Vec<Wanted>,
+        columns: Columns,
     ) -> BoxStream<'static, Result<Part, PlanError>> {
         let largest = wanted.iter().filter_map(|wanted| list.manifests[wanted.manifest].length).max().unwrap_or(0);
         let fetches = (FETCH_BYTES / largest.max(1)).clamp(1, FETCHES) as usize;
@@ -137,7 +139,7 @@ impl Manifests {
             .buffered(fetches)
             .map_ok(|parts: Vec<Undecoded>| stream::iter(parts.into_iter().map(Ok::<Undecoded, PlanError>)))
             .try_flatten()
-            .map_ok(move |part: Undecoded| decoder.clone().part(part, Arc::clone(&walked)).boxed())
+            .map_ok(move |part: Undecoded| decoder.clone().part(part, columns.clone(), Arc::clone(&walked)).boxed())
             .try_buffered(PARSERS)
             .boxed()
     }
@@ -182,8 +184,7 @@ impl Manifests {
         for (number, entries) in file.parts().enumerate() {
             // A part that counts no entry is decoded too, since it is damaged if it has any.
             if entries.start < wanted.entries.end && wanted.entries.start < entries.end.max(entries.start + 1) {
-                let key = Key { form: Form::Part(number), ..key.clone() };
-                let file = Arc::clone(&file);
+                let (key, file) = (key.clone(), Arc::clone(&file));
                 parts.push(Undecoded { key, file, manifest: wanted.manifest, number, first: entries.start });
             }
         }
@@ -191,11 +192,12 @@ impl Manifests {
     }
 
     /// `walked` counts the bytes of the parts that the walk has had.
-    async fn part(self, part: Undecoded, walked: Arc<AtomicUsize>) -> Result<Part, PlanError> {
+    async fn part(self, part: Undecoded, columns: Columns, walked: Arc<AtomicUsize>) -> Result<Part, PlanError> {
         let Undecoded { key, file, manifest, number, first } = part;
+        let key = Key { form: Form::Part(number, columns.clone()), ..key };
         let (readings, source) = (Arc::clone(&key.readings), Arc::clone(&file));
         let load = async {
-            let decoded = self.decode(&readings[0].to_string(), move || source.decode(number)).await?;
+            let decoded = self.decode(&readings[0].to_string(), move || source.decode(number, &columns)).await?;
             Ok::<_, PlanError>(Cached::Part(Arc::new(decoded)))
         };
         let cached = match self.decoded.get(&key) {
@@ -222,6 +224,8 @@ impl Manifests {
     ) -> Result<T, PlanError> {
         let (work, deadline) = (Arc::new(work), Instant::now() + MEMORY_WAIT);
         let mut tries = 0;
+        // What others held after the last try, and since when they have held about that much.
+        let (mut held, mut held_since) = (0, Instant::now());
         loop {
             let (parsers, work) = (Arc::clone(&self.parsers), Arc::clone(&work));
             let task = tokio::spawn(async move {
@@ -229,21 +233,28 @@ impl Manifests {
                 tokio::task::spawn_blocking(move || work()).await
             });
             match task.await.and_then(|joined| joined) {
-                // It has let go of what it took, and others hold little: it filled the budget by itself.
-                Ok(Err(Fault::Memory(Exhausted::Busy))) if budget().used() < budget().limit() / 8 && tries > 1 => {
-                    let allowed = budget().limit() / 4 * 3;
-                    return Err(Fault::Memory(Exhausted::TooLarge { needed: budget().limit(), allowed }).of(path));
-                }
-                Ok(Err(Fault::Memory(Exhausted::Busy))) if Instant::now() < deadline => {
-                    tries += 1;
-                    if tries == 2 {
-                        drop_large_items();
-                    }
-                    sleep(MEMORY_PAUSE).await;
-                }
+                Ok(Err(Fault::Memory(Exhausted::Busy))) => {}
                 Ok(decoded) => return decoded.map_err(|fault| fault.of(path)),
                 Err(failure) => return Err(malformed!("{failure}").of(path)),
             }
+            let (used, limit, now) = (budget().used(), budget().limit(), Instant::now());
+            if used.abs_diff(held) > limit / 64 {
+                (held, held_since) = (used, now);
+            }
+            let filled_it_alone = used < limit / 8 && tries > 1;
+            // No other work has moved, so what is in the way is the rest of the same plan.
+            let waits_for_itself = now >= deadline && now - held_since > MEMORY_WAIT / 2;
+            if filled_it_alone || waits_for_itself {
+                return Err(Fault::Memory(Exhausted::TooLarge { needed: limit, allowed: limit / 4 * 3 }).of(path));
+            }
+            if now >= deadline {
+                return Err(Fault::Memory(Exhausted::Busy).of(path));
+            }
+            tries += 1;
+            if tries == 2 {
+                drop_large_items();
+            }
+            sleep(MEMORY_PAUSE).await;
         }
     }
 }
@@ -251,6 +262,11 @@ impl Manifests {
 impl Key {
     fn new(table: &Table, location: &str, form: Form) -> Result<Key, PlanError> {
         Ok(Key { store: table.store.id().to_owned(), readings: table.readings(location)?.into(), form })
+    }
+
+    fn weight(&self) -> usize {
+        let columns = if let Form::Part(_, columns) = &self.form { columns.weight() } else { 0 };
+        self.readings[0].path().len() + columns
     }
 }
 

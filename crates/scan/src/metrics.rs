@@ -2,6 +2,27 @@
 //!
 //! Each column has a byte that says which metrics it has, then its counts, then its bounds, each after its length.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+/// The columns whose metrics are kept as a manifest is decoded, so that a wide table's entries are as small as any.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Columns(Arc<[i32]>);
+
+impl Columns {
+    pub fn new(ids: impl IntoIterator<Item = i32>) -> Columns {
+        Columns(BTreeSet::from_iter(ids).into_iter().collect())
+    }
+
+    fn has(&self, id: i32) -> bool {
+        self.0.binary_search(&id).is_ok()
+    }
+
+    pub(crate) fn weight(&self) -> usize {
+        size_of_val(&*self.0)
+    }
+}
+
 /// In the order in which they are packed.
 #[derive(Clone, Copy)]
 pub(crate) enum Count {
@@ -64,8 +85,8 @@ impl Metrics {
 }
 
 /// Gathers the metrics that a manifest has in six maps.
-#[derive(Default)]
 pub(crate) struct MetricsBuilder<'a> {
+    wanted: Columns,
     /// By ascending id.
     columns: Vec<(i32, ColumnMetrics<'a>)>,
     /// Where the last column was found. Maps mostly list their columns in order.
@@ -73,17 +94,21 @@ pub(crate) struct MetricsBuilder<'a> {
 }
 
 impl<'a> MetricsBuilder<'a> {
-    pub fn columns(&self) -> usize {
-        self.columns.len()
+    pub fn new(wanted: &Columns) -> Self {
+        MetricsBuilder { wanted: wanted.clone(), columns: Vec::new(), last: 0 }
     }
 
     /// Some writers give a negative count for one that they do not know.
     pub fn set_count(&mut self, id: i32, which: Count, count: Option<i64>) {
-        self.column(id).counts[which as usize] = count.filter(|count| *count >= 0);
+        if self.wanted.has(id) {
+            self.column(id).counts[which as usize] = count.filter(|count| *count >= 0);
+        }
     }
 
     pub fn set_bound(&mut self, id: i32, which: Bound, bound: Option<&'a [u8]>) {
-        self.column(id).bounds[which as usize] = bound;
+        if self.wanted.has(id) {
+            self.column(id).bounds[which as usize] = bound;
+        }
     }
 
     fn column(&mut self, id: i32) -> &mut ColumnMetrics<'a> {
@@ -139,9 +164,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn metrics_given_in_any_order_are_found_by_column() {
+    fn wanted_metrics_given_in_any_order_are_found_by_column() {
         let long = [7; 300];
-        let mut builder = MetricsBuilder::default();
+        let mut builder = MetricsBuilder::new(&Columns::new([9, 5, 2]));
+        builder.set_count(3, Count::Values, Some(1));
         builder.set_count(9, Count::Values, Some(i64::MAX));
         builder.set_count(2, Count::Values, Some(128));
         builder.set_count(2, Count::Nans, Some(-1));

@@ -12,6 +12,8 @@ use crate::{Cursor, Manifests, Page, PlanError, PlannedFile, Pruning, Table};
 
 /// The entries of a smaller page are charged once it is whole.
 const USUAL_PAGE_BYTES: usize = 8 << 20;
+/// A page's files are held as entries, as tasks and as JSON.
+const PAGE_COPIES: usize = 3;
 
 /// Clones share their caches.
 #[derive(Clone)]
@@ -80,7 +82,8 @@ impl Planner {
             let file = PlannedFile { data, deletes: Vec::new(), at };
             bytes += size_of::<PlannedFile>() + file.data.entry.weight();
             if bytes > USUAL_PAGE_BYTES {
-                room = charge.try_grow_to(bytes);
+                room = charge.allows(PAGE_COPIES * bytes);
+                charge.settle(bytes);
             }
             found.files.push(file);
             if room.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
@@ -97,13 +100,13 @@ impl Planner {
         Ok(found)
     }
 
-    /// Cuts what is left of a scan into shares of about `files` files or fewer. `secret` decides which share a file is
-    /// in, and their number is a power of two, so that they tell little of how many files there are, and nothing of
-    /// their order.
+    /// Cuts the `rest` of a scan into shares of about `files` files or fewer. `secret` decides which share a file is in,
+    /// so they tell nothing of the files' order. Their number goes by the whole scan and by powers of two, so that a
+    /// caller who varies the size of its pages learns no more of how many files there are.
     pub async fn shares(
         &self,
         table: &Table,
-        rest: &Cursor,
+        (scan, rest): (&Cursor, &Cursor),
         pruning: &Pruning,
         files: usize,
         secret: u64,
@@ -113,9 +116,11 @@ impl Planner {
             count += 1;
             ControlFlow::Continue(())
         };
-        Walk::new(&self.manifests, table, rest, pruning)?.data_files(rest.range.clone(), &mut visit).await?;
-        let shares = count.div_ceil(files).next_power_of_two().min(1 << rest.most_pages().max(1).ilog2());
-        if count / shares > rest.most_page_tasks() {
+        Walk::new(&self.manifests, table, scan, pruning)?.data_files(scan.range.clone(), &mut visit).await?;
+        let count = count.next_power_of_two();
+        let power_below = |number: usize| 1_usize << number.max(1).ilog2();
+        let shares = count.div_ceil(power_below(files)).min(power_below(scan.most_pages()));
+        if count / shares > 2 * power_below(scan.most_page_tasks()) {
             return Err(too_many_pages());
         }
         Ok(rest.shared_out(shares as u64, secret))

@@ -27,8 +27,12 @@ pub(crate) async fn split(
     for snapshot in 0..walk.snapshots.len() {
         let start = Position::start_of(snapshot);
         if may_read == 0 {
-            pages.add(start..Position::start_of(snapshot + 1), page_files);
-            continue;
+            // Only an incremental scan has further snapshots. One that appended more than a page is cut by its list.
+            let added = walk.snapshots[snapshot].count("added-data-files").unwrap_or(page_files);
+            if added <= page_files {
+                pages.add(start..Position::start_of(snapshot + 1), added.max(page_files / PAGE_MANIFESTS).max(1));
+                continue;
+            }
         }
         may_read = may_read.saturating_sub(FILE_COST);
         let (list, places) = walk.data_manifests(snapshot).await?;

@@ -5,6 +5,7 @@ use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
 use futures::TryStreamExt;
+use iceberg::metadata_columns::RESERVED_FIELD_ID_DELETE_FILE_PATH;
 use iceberg::spec::{DataContentType, ManifestStatus, Transform};
 use iceraft_table_format::Snapshot;
 
@@ -15,7 +16,7 @@ use crate::manifests::{Manifests, Part, Wanted};
 use crate::partition::{Spec, WrittenSpec};
 use crate::prune::Pruner;
 use crate::written::ColumnTypes;
-use crate::{ContentFile, Cursor, Entry, ManifestFile, ManifestList, PlanError, Pruning, Table};
+use crate::{Columns, ContentFile, Cursor, Entry, ManifestFile, ManifestList, PlanError, Pruning, Table};
 
 pub(crate) struct Walk<'a> {
     manifests: &'a Manifests,
@@ -80,6 +81,8 @@ impl<'a> Walk<'a> {
         range: Range<Position>,
         visit: &mut (impl FnMut(Position, ContentFile) -> ControlFlow<()> + Send),
     ) -> Result<(), PlanError> {
+        let tested = self.pruning.tests().map(|test| test.column.id);
+        let columns = Columns::new(tested.chain(self.cursor.stats.iter().copied()));
         for snapshot in range.start.snapshot..self.snapshots.len() {
             if Position::start_of(snapshot) >= range.end {
                 break;
@@ -93,7 +96,7 @@ impl<'a> Walk<'a> {
                 }
                 Some(Wanted { manifest, entries })
             });
-            let mut parts = self.manifests.parts(self.table, &list, wanted.collect());
+            let mut parts = self.manifests.parts(self.table, &list, wanted.collect(), columns.clone());
             let mut current = None;
             while let Some(part) = parts.try_next().await? {
                 let listed = &list.manifests[part.manifest];
@@ -148,7 +151,8 @@ impl<'a> Walk<'a> {
 
     async fn index(&mut self, list: &Arc<ManifestList>, places: Vec<usize>) -> Result<DeleteIndex, PlanError> {
         let wanted = places.into_iter().map(|manifest| Wanted { manifest, entries: 0..usize::MAX }).collect();
-        let mut parts = self.manifests.parts(self.table, list, wanted);
+        let mut parts =
+            self.manifests.parts(self.table, list, wanted, Columns::new([RESERVED_FIELD_ID_DELETE_FILE_PATH]));
         let mut builder = IndexBuilder::new();
         let mut current = None;
         while let Some(part) = parts.try_next().await? {

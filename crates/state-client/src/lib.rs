@@ -29,6 +29,6 @@ pub use iceraft_cluster::Turn;
 pub use key::{Key, Revision, Stored};
 pub use leader::Leader;
 pub use reader::Reader;
-pub use source::{Scanned, scan_weight};
+pub use source::{Scanned, long_scan_weight};
 pub use state::State;
 pub use submit::{Decided, Submission};

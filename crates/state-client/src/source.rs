@@ -55,8 +55,13 @@ pub struct Scanned {
 }
 
 /// What it takes to read and decode so many records of so many bytes together.
-pub fn scan_weight(records: usize, bytes: usize) -> usize {
+fn scan_weight(records: usize, bytes: usize) -> usize {
     GROWTH * bytes + RECORD_BYTES * records
+}
+
+/// The most that is charged while they are read in pages.
+pub fn long_scan_weight(records: usize, bytes: usize) -> usize {
+    scan_weight(records, bytes) + PAGE_BYTES
 }
 
 fn weight(records: &[Record]) -> usize {

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use bytes::Bytes;
+use iceraft_memory::budget;
 use iceraft_proto::Record;
 use prost::Message;
 use rocksdb::{
@@ -15,7 +16,12 @@ use rocksdb::{
 use crate::StateError;
 
 /// One cache for all databases of the process, indexes and filters included, so memory does not grow with the catalog.
-static BLOCK_CACHE: LazyLock<Cache> = LazyLock::new(|| Cache::new_lru_cache(96 << 20));
+static BLOCK_CACHE: LazyLock<Cache> = LazyLock::new(|| Cache::new_lru_cache(3 * buffer_bytes()));
+
+/// RocksDB is not charged to the memory budget. It has up to seven of these, out of what the budget leaves.
+fn buffer_bytes() -> usize {
+    (budget().limit() / 32).min(32 << 20)
+}
 
 /// The options that the state and the log share.
 pub fn base_options() -> Options {
@@ -31,7 +37,7 @@ pub fn base_options() -> Options {
     options.set_block_based_table_factory(&table);
     options.create_if_missing(true);
     options.set_compression_type(DBCompressionType::Lz4);
-    options.set_write_buffer_size(32 << 20);
+    options.set_write_buffer_size(buffer_bytes());
     options.set_target_file_size_base(32 << 20);
     options.set_max_open_files(512);
     options.set_keep_log_file_num(2);

@@ -102,9 +102,13 @@ impl Snapshot {
 
     /// Whether its summary says that the table has data files.
     pub fn counts_data_files(&self) -> bool {
-        let snapshot: serde_json::Value = serde_json::from_slice(&self.json).unwrap_or_default();
-        let count = |name: &str| snapshot["summary"][name].as_str().and_then(|text| text.parse::<i64>().ok());
-        count("total-data-files").or_else(|| count("added-data-files")).is_some_and(|count| count > 0)
+        self.count("total-data-files").or_else(|| self.count("added-data-files")).is_some_and(|count| count > 0)
+    }
+
+    /// A number in its summary.
+    pub fn count(&self, name: &str) -> Option<usize> {
+        let snapshot: serde_json::Value = serde_json::from_slice(&self.json).ok()?;
+        snapshot["summary"][name].as_str()?.parse().ok()
     }
 
     /// The whole snapshot, as compact JSON.

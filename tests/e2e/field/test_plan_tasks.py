@@ -188,6 +188,22 @@ def test_pages_under_a_data_filter_give_each_visible_row_once(warehouse, disk, c
     assert set(Counter(file["file-path"] for file in files_in(replies)).values()) == {1}
 
 
+def test_caller_who_varies_its_page_size_cannot_count_the_hidden_files(warehouse, disk):
+    def plan_tasks_by_page_size(table):
+        values = ["x" * ((8 << 20) // size - 200) for size in range(20, 36, 3)]
+        replies = [first_reply(table, filter={"type": "not-eq", "term": "name", "value": one}) for one in values]
+        return [len(reply["plan-tasks"]) for reply in replies]
+
+    made = Handmade.create(warehouse, disk)
+    visible, hidden = range(0, 160, 4), range(1, 96, 4)
+    made.append_rows([*visible, hidden[0]])
+    table = filtered(made.table, "name <> 'p1'")
+    with_one_hidden = plan_tasks_by_page_size(table)
+    made.append_rows(hidden[1:])
+
+    assert plan_tasks_by_page_size(table) == with_one_hidden
+
+
 def test_plan_task_of_an_unfiltered_caller_is_no_use_to_a_filtered_one(made):
     append_in_manifests(made, [PAGE + 1])
     task = first_reply(made.table)["plan-tasks"][0]

@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from e2e.load.tight import MIB, assert_settled, assert_within_limit, peak_mib, served_of
+from e2e.load.tight import MIB, assert_never_fits, assert_settled, assert_within_limit, peak_mib, served_of
 from e2e.load.tight import cluster as cluster
 from e2e.load.tight import tight as tight
 from e2e.spec.objects import View
@@ -84,6 +84,37 @@ def test_transaction_on_many_large_tables(large_tables, tight):
     warehouse = large_tables[0].warehouse.via(tight.client())
 
     assert_settled(warehouse.transaction(*((table, change) for table in large_tables)))
+    assert_within_limit(tight)
+
+
+def test_largest_table_that_commits_can_make_is_loaded_and_dropped_after_a_restart(table, tight):
+    grown = table.via(tight.client())
+    for batch in range(20):
+        reply = grown.set_properties({f"{batch}-{n}": "v" for n in range(30_000)})
+        if reply.status != 200:
+            break
+    assert_never_fits(reply)
+
+    tight.restart()
+    restarted = table.via(tight.wait_ready().client())
+
+    assert len(restarted.get().ok()["metadata"]["properties"]) >= batch * 30_000 > 0
+    assert restarted.delete().status == 204
+
+
+@pytest.mark.slow
+def test_event_consumers_that_are_far_behind(warehouse, tight):
+    namespace = [f"{level:02}" + "n" * 250 for level in range(32)]
+    tables = [warehouse.create_table(namespace, f"t{n}") for n in range(20)]
+    for n in range(27):
+        change = commits.commit([commits.set_properties({"n": str(n)})])
+        warehouse.transaction(*((table, change) for table in tables)).ok()
+    busy = warehouse.create_table(name="busy")
+    for n in range(1010):
+        busy.set_properties({"n": str(n)}).ok()
+
+    served_of([partial(tight.client().get, "/_admin/events?warehouse=none")] * 200)
+
     assert_within_limit(tight)
 
 

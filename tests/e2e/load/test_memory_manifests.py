@@ -71,6 +71,38 @@ def test_snappy_block_is_refused_by_the_size_that_it_declares(made, tight):
     assert_within_limit(tight)
 
 
+def test_long_name_counts_at_each_use_of_its_type(made, tight):
+    def with_repeated_type(file: Avro):
+        record = {"type": "record", "name": "R", "fields": [{"name": "x" * 700_000, "type": "int"}]}
+        file.schema["fields"].append({"name": "extra", "type": [record] + ["R"] * 1200})
+        return file.header()
+
+    commit_manifest(made, made.entries([0]), with_repeated_type)
+
+    plan(made, tight).error(400, containing="schema is larger")
+    assert_within_limit(tight)
+
+
+def test_manifest_of_millions_of_empty_blocks(made, tight):
+    empty_block = encode("long", 1024, 0) + SYNC
+    commit_manifest(made, made.entries([0]), lambda file: file.header() + empty_block * 2_000_000)
+
+    plan(made, tight).error(400, containing="counts more than")
+    assert_within_limit(tight)
+
+
+def test_field_that_is_skipped_cannot_inflate_without_end(made, tight):
+    def with_padding(file: Avro):
+        file.codec = "zstandard"
+        file.schema["fields"].append({"name": "padding", "type": "bytes"})
+        file.records[0]["padding"] = bytes(16 * MIB)
+        return repeated(1000, file)
+
+    commit_manifest(made, made.entries([0]), with_padding, files=1000)
+
+    plan(made, tight).error(400, containing="inflate to more than")
+
+
 def test_manifest_list_that_inflates_past_the_budget_is_refused(made, tight):
     replace_list(made, partial(inflating, "zstandard"))
 

@@ -1,8 +1,9 @@
 """Clients that do not read their replies hold no more than the limit, and not for long."""
 
 import json
-from contextlib import ExitStack
-from http.client import HTTPResponse, IncompleteRead
+import time
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection, HTTPResponse, IncompleteRead
 from pathlib import Path
 
 import pytest
@@ -108,4 +109,21 @@ def test_client_that_reads_nothing_for_the_request_timeout_is_disconnected(clust
 
             with response, pytest.raises((IncompleteRead, ConnectionResetError)):
                 response.read()
+    cluster.frontends.remove(frontend)
+
+
+def test_client_that_reads_slowly_and_steadily_gets_its_reply(cluster, table):
+    table.set_properties(LARGE).ok()
+    with cluster.add_frontend({"--request-timeout": "2s"}) as frontend:
+        client = frontend.wait_ready().client()
+        with closing(HTTPConnection(client.host)) as connection:
+            connection.request("GET", path_of(table), headers={"authorization": f"Bearer {client.signed_in().token}"})
+            response = connection.getresponse()
+            start = b""
+            # Four seconds at 320 KiB a second, in which the kernel's buffers alone would show no progress.
+            for _ in range(40):
+                start += response.read(32 << 10)
+                time.sleep(0.1)
+
+            assert json.loads(start + response.read())["metadata"]["properties"].items() >= LARGE.items()
     cluster.frontends.remove(frontend)

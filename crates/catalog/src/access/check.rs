@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use iceraft_api::{FileProblem, MetadataFiles, Problem, TableCheck};
 use iceraft_memory::Charge;
-use iceraft_scan::{Entry, ManifestList, Manifests, PlanError, Table, Wanted};
+use iceraft_scan::{Columns, Entry, ManifestList, Manifests, PlanError, Table, Wanted};
 use iceraft_storage::StoreError;
 use iceraft_table_format::{Location, Snapshot, metadata_folder};
 
@@ -171,7 +171,7 @@ impl Check {
     async fn read(&self, list: &Arc<ManifestList>, from: Place) -> Result<Run, PlanError> {
         let end = from.entry.saturating_add(CHECK_PAGE_FILES);
         let wanted = Wanted { manifest: from.manifest, entries: from.entry..end.saturating_add(1) };
-        let mut parts = self.manifests.parts(&self.table, list, vec![wanted]);
+        let mut parts = self.manifests.parts(&self.table, list, vec![wanted], Columns::default());
         let mut run = Run { live: Vec::new(), more: None };
         while let Some(part) = parts.try_next().await? {
             for (number, entry) in (part.first..).zip(&part.decoded.entries) {

@@ -70,13 +70,13 @@ impl TableAccess {
             return Ok(Self { reach: Reach::table(entity, &loaded), loaded, filtered: None });
         }
         let restriction = restriction(entity.rights.filters())?;
-        let table = loaded.metadata.table()?;
+        let fingerprint = loaded.fingerprints.of(&restriction, loaded.metadata.table()?)?;
         let location = loaded.locations.first().ok_or_else(|| Error::unreadable("a table has no location"))?;
         let folder = copies_folder(location, entity.record().copies_generation)?;
-        let own_folder = restriction.folder(&folder, table)?;
+        let own_folder = folder.join(&fingerprint)?;
         let filtered = Filtered {
             destination: Destination { folder, kms_key: entity.namespace.kms_key().map(String::from) },
-            fingerprint: restriction.fingerprint(table)?,
+            fingerprint,
             restriction,
         };
         Ok(Self { reach: Reach::copies(entity, own_folder), loaded, filtered: Some(filtered) })

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use iceraft_state_client::long_scan_weight;
 use iceraft_table_format::{
     Error as FormatError, Location, Part, TableCommit, TableMetadata, ViewCommit, ViewMetadata, write_locations,
 };
@@ -10,6 +11,9 @@ use uuid::Uuid;
 
 use crate::error::{Error, Result};
 use crate::kind::Kind;
+
+/// A record's key without its member's name, and its value's framing.
+const KEY_BYTES: usize = 64;
 
 /// A view is small, and is stored whole as this one part.
 const VIEW_PART: &[u8] = b"view";
@@ -89,6 +93,12 @@ impl Metadata {
             Self::Table(table) => table.parsed_overhead(),
             Self::View(_) => 3 * size,
         }
+    }
+
+    /// At most what reading its records from the leader takes, if it has `size` bytes.
+    pub fn reading_weight(&self, size: usize) -> usize {
+        let (records, names) = self.table().map_or((1, 0), |table| table.members());
+        long_scan_weight(records, size + names + records * KEY_BYTES)
     }
 
     pub fn uuid(&self) -> Uuid {

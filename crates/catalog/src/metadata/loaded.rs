@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use iceraft_data_filter::Fingerprints;
 use iceraft_memory::{Charge, budget};
 use iceraft_proto::Head;
 use iceraft_table_format::Location;
@@ -26,6 +27,7 @@ pub(crate) struct Loaded {
     pub metadata: Metadata,
     /// No other version in this process has it.
     pub serial: u64,
+    pub fingerprints: Fingerprints,
     size: usize,
     /// Successive versions share most of their memory, and so one charge for it.
     charge: Arc<Mutex<Charge>>,
@@ -46,7 +48,17 @@ impl Loaded {
         let charge = base.map_or_else(|| Arc::new(Mutex::new(budget().for_stored())), |base| base.charge.clone());
         charge.lock().settle(size + metadata.parsed_overhead(size));
         let serial = VERSIONS.fetch_add(1, Ordering::Relaxed);
-        Ok(Self { head, locations, metadata, serial, size, charge, json: OnceCell::new(), refs_json: OnceCell::new() })
+        Ok(Self {
+            head,
+            locations,
+            metadata,
+            serial,
+            fingerprints: Fingerprints::default(),
+            size,
+            charge,
+            json: OnceCell::new(),
+            refs_json: OnceCell::new(),
+        })
     }
 
     pub fn size(&self) -> usize {

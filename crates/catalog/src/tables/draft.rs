@@ -7,7 +7,7 @@ use iceraft_data_filter::Inherited;
 use iceraft_memory::budget;
 use iceraft_proto::claim::State;
 use iceraft_proto::{self as pb, Head};
-use iceraft_state_client::{Change, scan_weight};
+use iceraft_state_client::Change;
 use iceraft_table_format::{Location, ObjectPath, metadata_folder};
 
 use super::version::Version;
@@ -102,7 +102,7 @@ impl Draft {
         }
         if size > self.metadata.size() {
             // Otherwise this frontend could not read the table again.
-            budget().for_stored().to_begin().allows(scan_weight(0, size + next.parsed_overhead(size)))?;
+            budget().for_stored().to_begin().allows(next.reading_weight(size))?;
         }
         let was_changed = matches!(entity, Changed::Yes(_));
         let (Changed::Yes(entity) | Changed::No(entity)) = entity;

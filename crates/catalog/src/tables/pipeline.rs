@@ -12,6 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Instant;
 
+use iceraft_memory::budget;
 use iceraft_state_client::{Change, Guards, Reader, Revision, Submission};
 use iceraft_table_format::{Identifier, TableCommit};
 
@@ -127,12 +128,19 @@ async fn load_bases(catalog: &Catalog, reader: &Reader, batch: &[&Proposal]) -> 
     let updates = batch.iter().flat_map(|proposal| &proposal.updates);
     let tables: BTreeMap<_, _> = updates.map(|(entity, _)| (&entity.id, entity.kind)).collect();
     let mut bases = Bases::new();
+    let (mut held, mut next_reading) = (0, 0);
     for (id, kind) in &tables {
+        // Otherwise a transaction that can never fit would wait for the room that it holds itself.
+        budget().for_stored().to_begin().allows(held + next_reading)?;
         // Several tables must be of one revision. A single one need not wait for a barrier to show our last commit.
         let base = match tables.len() {
             1 => catalog.metadata.newest_unguarded(reader, *kind, id).await?,
             _ => catalog.metadata.get(reader, *kind, id).await?,
         };
+        if tables.len() > 1 {
+            held += base.loaded.weight();
+            next_reading = base.loaded.metadata.reading_weight(base.loaded.size());
+        }
         bases.insert((*id).clone(), base);
     }
     Ok(bases)

@@ -133,7 +133,7 @@ async fn scan(
     let table =
         Table { store, metadata: Arc::new(parse(&table(location.as_str(), current))), locations: vec![location] };
     let restriction = Restriction::new(vec![filter.clone()]);
-    let folder = restriction.folder(&destination.folder, &table.metadata)?;
+    let folder = destination.folder.join(&restriction.fingerprint(&table.metadata)?).unwrap();
 
     let request: PlanRequest = serde_json::from_value(request).unwrap();
     let shown = iceraft_table_format::TableMetadata::parse(&restriction.visible_metadata(&table.metadata)?).unwrap();

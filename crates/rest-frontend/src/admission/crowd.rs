@@ -60,6 +60,10 @@ impl Members {
 }
 
 impl Place {
+    pub fn is_in(&self, crowd: &Crowd) -> bool {
+        Arc::ptr_eq(&self.crowd.0, &crowd.0)
+    }
+
     pub fn grow(&self, more: usize) {
         let mut members = self.crowd.0.lock();
         let Some(member) = members.all.get_mut(&self.number) else { return };

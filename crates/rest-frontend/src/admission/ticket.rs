@@ -15,7 +15,7 @@ use super::tenants::{Kind, Slot, Tenants};
 
 /// What a request costs beyond its handler: its parsing and its barrier, and for a change also its batch and the nodes.
 const READ_COST: Duration = Duration::from_micros(40);
-const CHANGE_COST: Duration = Duration::from_micros(500);
+const CHANGE_COST: Duration = Duration::from_millis(1);
 /// Sending this many bytes of a reply costs a nanosecond.
 const BYTES_PER_NANOSECOND: u64 = 2;
 
@@ -47,6 +47,16 @@ impl Ticket {
         let evicted = CancellationToken::new();
         self.held.lock().waiting = Some((crowd.join(evicted.clone()), evicted.clone()));
         evicted
+    }
+
+    /// A body waits among those of unknown callers until its signature has proved good.
+    pub fn move_to(&self, crowd: &Crowd, bytes: usize) {
+        if let Some((place, evicted)) = &mut self.held.lock().waiting
+            && !place.is_in(crowd)
+        {
+            *place = crowd.join(evicted.clone());
+            place.grow(bytes);
+        }
     }
 
     pub fn note_bytes(&self, bytes: usize) {

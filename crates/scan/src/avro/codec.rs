@@ -85,8 +85,11 @@ impl Inflated {
         if length > BLOCK_BYTES {
             return Err(malformed!("one of its blocks inflates to over the limit of {} MiB", BLOCK_BYTES >> 20));
         }
-        self.charge.try_grow_to(length)?;
-        self.bytes.reserve_exact(length + 1 - self.bytes.len());
+        if length >= self.bytes.capacity() {
+            // The old buffer is held until it has been copied.
+            self.charge.try_grow_to(self.bytes.capacity() + length)?;
+            self.bytes.reserve_exact(length + 1 - self.bytes.len());
+        }
         Ok(())
     }
 }

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use super::codec::{Codec, Inflated};
 use super::{Decoder, Fixed, Type};
 use crate::error::{Fault, malformed};
-use crate::limits::{PART_ENTRIES, SCHEMA_BYTES};
+use crate::limits::{BLOCK_BYTES, MANIFEST_PARTS, MOST_INFLATION, PART_BYTES, PART_ENTRIES, SCHEMA_BYTES};
 
 const MAGIC: &[u8] = b"Obj\x01";
 const SYNC_BYTES: usize = 16;
@@ -59,6 +59,9 @@ impl Container {
                     Blocks { bytes: part.bytes.end..part.bytes.end, records: part.records.end..part.records.end };
                 parts.push(std::mem::replace(&mut part, next));
             }
+            if parts.len() > MANIFEST_PARTS {
+                return Err(malformed!("it counts more than {} entries", MANIFEST_PARTS * PART_ENTRIES));
+            }
         }
         Ok(Container { file, codec, schema, parts })
     }
@@ -102,6 +105,8 @@ impl Container {
     ) -> Result<(), Fault> {
         let mut blocks = Decoder::new(&self.file[self.parts[part].bytes.clone()], Fixed::Bare);
         let mut inflated = Inflated::new();
+        // Bytes that are skipped take no memory, so only this bounds the time for which a part holds a parser.
+        let mut allowance = PART_BYTES.min(BLOCK_BYTES / self.parts.len() + MOST_INFLATION * blocks.remaining());
         while blocks.remaining() > 0 {
             let (count, stored) = (blocks.length()?, blocks.bytes()?);
             blocks.take(SYNC_BYTES)?;
@@ -109,6 +114,8 @@ impl Container {
                 continue;
             }
             inflated.fill(self.codec, stored)?;
+            let too_much = || malformed!("its blocks inflate to more than those of any manifest");
+            allowance = allowance.checked_sub(inflated.bytes.len()).ok_or_else(too_much)?;
             let mut records = Decoder::new(&inflated.bytes, fixed);
             read(&mut records, count)?;
             if records.remaining() > 0 {

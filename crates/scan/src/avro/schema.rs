@@ -6,7 +6,7 @@ use iceberg::spec::PrimitiveType;
 use serde_json::Value;
 
 use crate::error::{Fault, malformed};
-use crate::limits::{SCHEMA_DEPTH, SCHEMA_EMPTY_FIELDS, SCHEMA_TYPES};
+use crate::limits::{SCHEMA_BYTES, SCHEMA_DEPTH, SCHEMA_EMPTY_FIELDS, SCHEMA_TYPES};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Type {
@@ -105,6 +105,8 @@ struct Parser<'a> {
     named: HashMap<&'a str, &'a Value>,
     types: usize,
     empty_fields: usize,
+    /// A named type's are counted at each use of it.
+    name_bytes: usize,
 }
 
 impl<'a> Parser<'a> {
@@ -112,7 +114,7 @@ impl<'a> Parser<'a> {
     fn parse(&mut self, json: &'a Value, depth: usize) -> Result<Type, Fault> {
         self.types += 1;
         if depth > SCHEMA_DEPTH || self.types > SCHEMA_TYPES || self.empty_fields > SCHEMA_EMPTY_FIELDS {
-            return Err(malformed!("its Avro schema is larger or deeper than that of any manifest"));
+            return Err(too_large());
         }
         let (name, logical) = match json {
             Value::String(name) => (name.as_str(), None),
@@ -165,10 +167,18 @@ impl<'a> Parser<'a> {
             }
             let id = field["field-id"].as_i64().or_else(|| field["field-id"].as_str()?.parse().ok());
             let name = field["name"].as_str().unwrap_or_default().to_owned();
+            self.name_bytes += name.len();
+            if self.name_bytes > SCHEMA_BYTES {
+                return Err(too_large());
+            }
             fields.push(Field { name, id: id.and_then(|id| i32::try_from(id).ok()), field_type });
         }
         Ok(fields)
     }
+}
+
+fn too_large() -> Fault {
+    malformed!("its Avro schema is larger or deeper than that of any manifest")
 }
 
 fn without_namespace(name: &str) -> &str {

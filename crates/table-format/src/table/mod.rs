@@ -180,6 +180,17 @@ impl TableMetadata {
         4 * layout + 2 * files + 400 * self.snapshots.count() + 128 * records
     }
 
+    /// How many members its lists and maps have, and the bytes of their names.
+    pub fn members(&self) -> (usize, usize) {
+        let layout = self.schemas.count() + self.specs.count() + self.sort_orders.count();
+        let files = self.metadata_log.count() + self.statistics.count() + self.partition_statistics.count();
+        let history = self.snapshots.count() + self.snapshot_log.count();
+        let names = (self.properties.keys().map(|name| name.len()))
+            .chain(self.refs.keys().map(|name| name.len()))
+            .chain(self.encryption_keys.keys().map(|name| name.len()));
+        names.fold((layout + files + history, 0), |(count, bytes), name| (count + 1, bytes + name))
+    }
+
     pub fn current_schema(&self) -> &Schema {
         self.layout().expect("a table's layout is checked when it is made").0
     }
