@@ -51,7 +51,7 @@ pub(crate) async fn read_file(
     let mut charge = budget().nothing();
     if bytes.starts_with(GZIP_MAGIC) {
         charge.grow_to(MAX_REGISTERED_BYTES.min(bytes.len().saturating_mul(MAX_GZIP_RATIO))).await?;
-        let mut plain = Vec::new();
+        let mut plain = Vec::with_capacity(charge.bytes());
         let mut limited = flate2::read::MultiGzDecoder::new(&bytes[..]).take(MAX_REGISTERED_BYTES as u64 + 1);
         if let Err(error) = compute(charge.bytes(), || limited.read_to_end(&mut plain)).await {
             return Ok(Err(Unusable::Damaged(error.to_string())));
@@ -62,6 +62,7 @@ pub(crate) async fn read_file(
             ))));
         }
         charge.settle(plain.len());
+        plain.shrink_to_fit();
         bytes = plain.into();
     }
     charge.grow_to(metadata_weight(&bytes)).await?;
