@@ -113,7 +113,7 @@ impl Budget {
         Charge { budget: self, bytes: 0, is_first: false, has_overdraft: false, most: usize::MAX }
     }
 
-    /// The same, for what the catalog has stored: a table or a listing.
+    /// The same, for what the catalog has stored or is asked to store: a table, a listing or a body.
     pub fn for_stored(&'static self) -> Charge {
         let mut charge = self.nothing();
         if !self.is_strict.load(Ordering::Relaxed) {

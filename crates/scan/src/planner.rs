@@ -119,7 +119,9 @@ impl Planner {
         Walk::new(&self.manifests, table, scan, pruning)?.data_files(scan.range.clone(), &mut visit).await?;
         let count = count.next_power_of_two();
         let power_below = |number: usize| 1_usize << number.max(1).ilog2();
-        let shares = count.div_ceil(power_below(files)).min(power_below(scan.most_pages()));
+        // The first page has taken one share's worth.
+        let further_pages = count.div_ceil(power_below(files)) - 1;
+        let shares = further_pages.next_power_of_two().min(power_below(scan.most_pages()));
         if count / shares > 2 * power_below(scan.most_page_tasks()) {
             return Err(too_many_pages());
         }

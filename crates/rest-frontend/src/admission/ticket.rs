@@ -85,7 +85,7 @@ impl Ticket {
         self.connection.prove();
         let mut slot = tenants.enter(tenant, kind, arrived, deadline).await?;
         slot.cost = if kind == Kind::Change { CHANGE_COST } else { READ_COST };
-        let mut charge = budget().nothing().to_begin();
+        let mut charge = budget().for_stored().to_begin();
         charge.grow_to(json_weight(body)).await?;
         let mut held = self.held.lock();
         if let Some((place, evicted)) = held.waiting.take() {
