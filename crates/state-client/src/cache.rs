@@ -54,13 +54,20 @@ impl History {
 
 pub struct Cache {
     history: RwLock<History>,
+    /// Listings too, under keys that no record has.
     records: iceraft_memory::Cache<Bytes, Cached>,
+    max_listing_bytes: usize,
+}
+
+fn listing_key(prefix: &[u8]) -> Vec<u8> {
+    [b"\xfflisting\0", prefix].concat()
 }
 
 impl Cache {
     pub fn new(max_bytes: usize) -> Self {
         let weigh = |key: &Bytes, cached: &Cached| key.len() + cached.weight;
-        Self { history: RwLock::default(), records: iceraft_memory::Cache::new("records", max_bytes, weigh) }
+        let records = iceraft_memory::Cache::new("records", max_bytes, weigh);
+        Self { history: RwLock::default(), records, max_listing_bytes: max_bytes / 2 }
     }
 
     pub fn moment(&self) -> Moment {
@@ -127,6 +134,17 @@ impl Cache {
         let history = self.history.read();
         if history.is_quiet(read, history.now.revision, |changed| changed == key) {
             self.records.insert(Bytes::copy_from_slice(key), cached);
+        }
+    }
+
+    /// Changes do not remove a listing. It is true at its `since`, and whoever uses it catches up from there.
+    pub fn listing(&self, prefix: &[u8], at: Moment) -> Option<Cached> {
+        self.records.get(listing_key(prefix).as_slice()).filter(|cached| cached.since.generation == at.generation)
+    }
+
+    pub fn keep_listing(&self, prefix: &[u8], cached: Cached) {
+        if cached.weight <= self.max_listing_bytes {
+            self.records.insert(listing_key(prefix).into(), cached);
         }
     }
 

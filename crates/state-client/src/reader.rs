@@ -17,6 +17,7 @@ use crate::cache::{Cached, Moment};
 use crate::error::{Result, StateError};
 use crate::guards::Guards;
 use crate::key::{Key, Revision, Stored};
+use crate::listing::Listing;
 use crate::source::{Calls, Scanned, Source};
 
 static HITS: LazyLock<Counter> =
@@ -173,6 +174,23 @@ impl Reader {
 
     pub async fn list_all_unguarded<T: Stored>(&self, prefix: &[u8]) -> Result<Vec<T>> {
         self.scan_unguarded(prefix).await?.records.drain(..).map(|record| T::read(record.value)).collect()
+    }
+
+    /// The same, for records of which a request needs few. Only those that changed since the last time are read.
+    pub async fn listing_unguarded<T: Stored>(&self, prefix: &[u8]) -> Result<Arc<Listing<T>>> {
+        let cache = &self.source.cache;
+        let kept = cache.listing(prefix, self.at());
+        let kept = kept.and_then(|kept| Some((kept.value?.downcast::<Listing<T>>().ok()?, kept.since.revision)));
+        let changed_since = kept.as_ref().map_or(0, |(_, revision)| *revision);
+        let scanned = self.scan(Scan { changed_since, ..under(prefix) }).await?;
+        let listing = match kept.filter(|_| scanned.only_changes) {
+            Some((listing, _)) if scanned.records.is_empty() => listing,
+            Some((listing, _)) => Arc::new(listing.with(&scanned.records)?),
+            None => Arc::new(Listing::empty().with(&scanned.records)?),
+        };
+        let value = Some(listing.clone() as Arc<dyn Any + Send + Sync>);
+        cache.keep_listing(prefix, Cached { since: scanned.read, version: 0, value, weight: listing.weight() });
+        Ok(listing)
     }
 
     /// All records under the prefixes, guarded against any change. `None` if one prefix has more than `limit`.

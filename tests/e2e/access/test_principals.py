@@ -73,6 +73,11 @@ def test_misspelled_principal_is_refused_with_the_nearest_that_exists(company, p
     company.put_rule(place, analysts).ok()
 
 
+def test_unrelated_principal_is_not_suggested(company):
+    reply = company.put_rule("/catalog", company.ann.arn.replace("/ann", "/quickbooks"))
+    assert "did you mean" not in reply.error(400, containing="does not exist")
+
+
 @pytest.mark.parametrize("place", PLACES)
 def test_principal_that_cannot_reach_the_warehouse_is_refused(company, root, place):
     for wrong in [

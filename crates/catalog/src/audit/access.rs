@@ -4,13 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 
 use iceraft_api as api;
 use iceraft_policy::{Action, Arn, FEDERATED_TENANT, Policy, SourceIp, is_federated};
-use iceraft_proto::{Group, Tenant, User};
+use iceraft_proto::Tenant;
 
 use crate::actor::Actor;
 use crate::authorize::{Entity, WarehouseAdmin};
 use crate::error::Result;
 use crate::identity::{lookup, principals};
-use crate::records::{Subjects, keys};
+use crate::records::Subjects;
 use crate::rights::{Asker, Resource, Rights, Verdict};
 
 pub async fn access(admin: &WarehouseAdmin, table: &Entity) -> Result<api::AccessList> {
@@ -39,17 +39,11 @@ pub async fn access(admin: &WarehouseAdmin, table: &Entity) -> Result<api::Acces
 
 /// Each with its groups.
 async fn local_users(admin: &WarehouseAdmin, tenant: &str) -> Result<Vec<(Arn, Vec<Arn>)>> {
-    let groups = admin.reader.list_all_unguarded::<Group>(keys::GROUPS).await?;
-    let groups: HashMap<String, Arn> =
-        groups.into_iter().map(|group| (group.id, Arn::group(group.tenant, group.name))).collect();
+    let groups = lookup::groups_of(&admin.reader, |own| own == tenant).await?;
+    let groups: HashMap<&String, Arn> = groups.iter().map(|group| (&group.id, lookup::group_arn(group))).collect();
     let mut users = Vec::new();
-    for user in
-        admin.reader.list_all_unguarded::<User>(keys::USERS).await?.into_iter().filter(|user| user.tenant == tenant)
-    {
-        users.push((
-            Arn::user(tenant, user.name),
-            user.groups.iter().filter_map(|id| groups.get(id).cloned()).collect(),
-        ));
+    for user in lookup::users_of(&admin.reader, |own| own == tenant).await? {
+        users.push((lookup::user_arn(&user), user.groups.iter().filter_map(|id| groups.get(id).cloned()).collect()));
     }
     users.sort();
     Ok(users)

@@ -46,9 +46,9 @@ impl WarehouseTxn {
 
     /// Every warehouse that the caller can enter. They do not guard the transaction.
     pub(crate) async fn enter_all(txn: &Arc<Txn>) -> Result<Vec<Self>> {
-        let mut all = txn.reader.list_all_unguarded::<Warehouse>(keys::WAREHOUSES).await?;
-        all.retain(|warehouse| is_open_to(txn, warehouse));
-        Ok(all.into_iter().map(|warehouse| Self { txn: txn.clone(), warehouse: Arc::new(warehouse) }).collect())
+        let all = txn.reader.listing_unguarded::<Warehouse>(keys::WAREHOUSES).await?;
+        let open = all.iter().filter(|warehouse| is_open_to(txn, warehouse));
+        Ok(open.map(|warehouse| Self { txn: txn.clone(), warehouse: warehouse.clone() }).collect())
     }
 
     pub(crate) async fn connection(&self) -> Result<Arc<Connection>> {

@@ -1,6 +1,7 @@
 //! Groups. Membership is kept on the user, where every request needs it.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use iceraft_api as api;
 use iceraft_policy::Arn;
@@ -32,18 +33,19 @@ fn shown(group: Group, members: Vec<(String, String)>) -> api::Group {
 }
 
 pub async fn list(admin: &TenantAdmin, tenant: Option<&str>) -> Result<api::GroupList> {
-    let mut groups = admin.reader.list_all_unguarded::<Group>(keys::GROUPS).await?;
-    groups.retain(|group| lookup::is_listed(admin, tenant, &group.tenant));
-    groups.sort_by_cached_key(group_arn);
-    let mut members = HashMap::<String, Vec<_>>::new();
-    for user in admin.reader.list_all_unguarded::<User>(keys::USERS).await? {
-        for group in user.groups {
+    let is_listed = |its_tenant: &str| lookup::is_listed(admin, tenant, its_tenant);
+    let mut groups = lookup::groups_of(&admin.reader, is_listed).await?;
+    groups.sort_by_cached_key(|group| group_arn(group));
+    let users = lookup::users_of(&admin.reader, is_listed).await?;
+    let mut members = HashMap::<&String, Vec<_>>::new();
+    for user in &users {
+        for group in &user.groups {
             members.entry(group).or_default().push((user.id.clone(), user.name.clone()));
         }
     }
-    let with_members = |group: Group| {
+    let with_members = |group: Arc<Group>| {
         let members = members.remove(&group.id).unwrap_or_default();
-        shown(group, members)
+        shown(Arc::unwrap_or_clone(group), members)
     };
     Ok(api::GroupList { groups: groups.into_iter().map(with_members).collect() })
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use iceraft_policy::Arn;
 use iceraft_proto::{Group, Tenant, User};
+use iceraft_state_client::Reader;
 use iceraft_table_format::Name;
 
 use crate::actor::DEFAULT_TENANT;
@@ -68,15 +69,27 @@ pub(crate) async fn id_of(txn: &Txn, arn: &Arn) -> Result<Option<String>> {
     Ok(txn.reader.get(&keys::principal(arn)).await?.map(|holder| holder.id.clone()).filter(|id| !id.is_empty()))
 }
 
+/// The users of the tenants that `is_wanted` picks.
+pub(crate) async fn users_of(reader: &Reader, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Arc<User>>> {
+    let all = reader.listing_unguarded::<User>(keys::USERS).await?;
+    Ok(all.iter().filter(|user| is_wanted(&user.tenant)).cloned().collect())
+}
+
+/// Their groups.
+pub(crate) async fn groups_of(reader: &Reader, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Arc<Group>>> {
+    let all = reader.listing_unguarded::<Group>(keys::GROUPS).await?;
+    Ok(all.iter().filter(|group| is_wanted(&group.tenant)).cloned().collect())
+}
+
 /// Whether a listing covers a tenant, if it was asked for `only` one or for all.
 pub(super) fn is_listed(admin: &TenantAdmin, only: Option<&str>, tenant: &str) -> bool {
     admin.actor.sees(tenant) && only.is_none_or(|only| only == tenant)
 }
 
-pub(super) fn user_arn(user: &User) -> Arn {
+pub(crate) fn user_arn(user: &User) -> Arn {
     Arn::user(&user.tenant, &user.name)
 }
 
-pub(super) fn group_arn(group: &Group) -> Arn {
+pub(crate) fn group_arn(group: &Group) -> Arn {
     Arn::group(&group.tenant, &group.name)
 }

@@ -2,9 +2,10 @@
 
 use iceraft_api::OidcReach;
 use iceraft_policy::{Arn, FEDERATED_TENANT, is_federated, provider_in};
-use iceraft_proto::{Group, Marker, User};
+use iceraft_proto::Marker;
 use iceraft_state_client::Change;
 
+use super::lookup::{self, group_arn, user_arn};
 use crate::actor::{Actor, DEFAULT_TENANT, Person};
 use crate::bad_request;
 use crate::error::Result;
@@ -87,19 +88,23 @@ pub(crate) async fn check(txn: &Txn, tenant: &str, field: &str, named: &[Arn]) -
 /// The tenant's users and groups.
 pub(crate) async fn existing(txn: &Txn, tenant: &str) -> Result<Vec<Arn>> {
     let reader = txn.reader.unguarded();
-    let users = reader.list_all_unguarded::<User>(keys::USERS).await?;
-    let groups = reader.list_all_unguarded::<Group>(keys::GROUPS).await?;
-    let users = users.into_iter().map(|user| Arn::user(user.tenant, user.name));
-    let groups = groups.into_iter().map(|group| Arn::group(group.tenant, group.name));
-    Ok(users.chain(groups).filter(|arn| arn.tenant() == tenant).collect())
+    let users = lookup::users_of(&reader, |own| own == tenant).await?;
+    let groups = lookup::groups_of(&reader, |own| own == tenant).await?;
+    Ok(users.iter().map(|user| user_arn(user)).chain(groups.iter().map(|group| group_arn(group))).collect())
 }
 
-/// Adds to a fault the principal with the most similar name, and of two such the one of the same kind.
+/// Adds to a fault the principal with the most similar name, and of two such the one of the same kind. A name is similar
+/// if it is part of the other, or if at most half of the longer one must be changed.
 pub fn with_nearest(fault: String, wanted: &Arn, existing: &[Arn]) -> String {
     let name: String = wanted.name().to_lowercase().chars().take(MAX_COMPARED_CHARS).collect();
     let distance =
         |arn: &&Arn| (strsim::osa_distance(&arn.name().to_lowercase(), &name), arn.is_group() != wanted.is_group());
-    match existing.iter().min_by_key(distance) {
+    let is_similar = |arn: &&Arn| {
+        let other = arn.name().to_lowercase();
+        let longer = other.chars().count().max(name.chars().count());
+        other.contains(&name) || name.contains(&other) || 2 * distance(arn).0 <= longer
+    };
+    match existing.iter().filter(is_similar).min_by_key(distance) {
         Some(nearest) => format!("{fault}; did you mean {nearest}?"),
         None => fault,
     }

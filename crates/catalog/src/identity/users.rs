@@ -19,12 +19,12 @@ use crate::records::keys;
 use crate::time::rfc3339;
 use crate::txn::Txn;
 
-fn shown(user: User) -> api::User {
+fn shown(user: &User) -> api::User {
     api::User {
-        arn: user_arn(&user).to_string(),
-        user_id: user.id,
-        display_name: user.name,
-        tenant: user.tenant,
+        arn: user_arn(user).to_string(),
+        user_id: user.id.clone(),
+        display_name: user.name.clone(),
+        tenant: user.tenant.clone(),
         created_at: rfc3339(user.created_ms),
     }
 }
@@ -44,22 +44,22 @@ pub fn whoami(txn: &Txn) -> api::Whoami {
 
 /// With `named`, only the users who have that as their id, ARN or name.
 pub async fn list(admin: &TenantAdmin, tenant: Option<&str>, named: Option<&str>) -> Result<api::UserList> {
+    let is_listed = |its_tenant: &str| lookup::is_listed(admin, tenant, its_tenant);
     let mut users = match named {
-        Some(text) => known_as(admin, text).await?,
-        None => admin.reader.list_all_unguarded::<User>(keys::USERS).await?,
+        Some(text) => known_as(admin, text).await?.into_iter().filter(|user| is_listed(&user.tenant)).collect(),
+        None => lookup::users_of(&admin.reader, is_listed).await?,
     };
-    users.retain(|user| lookup::is_listed(admin, tenant, &user.tenant));
-    users.sort_by_cached_key(user_arn);
-    Ok(api::UserList { users: users.into_iter().map(shown).collect() })
+    users.sort_by_cached_key(|user| user_arn(user));
+    Ok(api::UserList { users: users.iter().map(|user| shown(user)).collect() })
 }
 
-async fn known_as(admin: &TenantAdmin, text: &str) -> Result<Vec<User>> {
+async fn known_as(admin: &TenantAdmin, text: &str) -> Result<Vec<Arc<User>>> {
     let tenants = tenants::list(admin).await?.tenants;
     let arns = tenants.into_iter().map(|tenant| Arn::user(tenant.name, text)).chain(text.parse().ok());
     let holders = admin.reader.get_all(&arns.map(|arn| keys::principal(&arn)).collect::<Vec<_>>()).await?;
     let ids: BTreeSet<&str> = holders.iter().flatten().map(|holder| holder.id.as_str()).chain([text]).collect();
     let records: Vec<_> = ids.into_iter().filter(|id| lookup::is_id(id)).map(keys::user).collect();
-    Ok(admin.reader.get_all(&records).await?.into_iter().flatten().map(Arc::unwrap_or_clone).collect())
+    Ok(admin.reader.get_all(&records).await?.into_iter().flatten().collect())
 }
 
 pub async fn create(admin: &TenantAdmin, request: api::CreateUser) -> Result<api::User> {
@@ -69,7 +69,7 @@ pub async fn create(admin: &TenantAdmin, request: api::CreateUser) -> Result<api
     let id = names::take(admin, &Arn::user(&tenant, &name), AdminAction::CreateUser, &mut change).await?;
     let user = User { id, name, tenant, created_ms: admin.now_ms(), ..User::default() };
     change.put(&keys::user(&user.id), &user);
-    admin.commit(change, shown(user)).await
+    admin.commit(change, shown(&user)).await
 }
 
 pub async fn delete(admin: &TenantAdmin, id: &str) -> Result<()> {

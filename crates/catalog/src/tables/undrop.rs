@@ -1,5 +1,6 @@
 //! Listing dropped tables, and giving one a name again.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use iceraft_api as api;
@@ -34,7 +35,7 @@ pub(super) async fn restorable(admin: &WarehouseAdmin, uuid: Option<Uuid>) -> Re
         prefix = keys::named(&prefix, uuid.to_string().as_bytes());
     }
     let mut all = admin.reader.list_all_unguarded::<Dropped>(&prefix).await?;
-    all.sort_by_key(|dropped| std::cmp::Reverse(dropped.dropped_ms));
+    all.sort_by_key(|dropped| Reverse(dropped.dropped_ms));
     Ok(all)
 }
 
@@ -57,13 +58,16 @@ pub async fn list_dropped(admin: &WarehouseAdmin) -> Result<api::DroppedList> {
 
 /// The table that was last dropped under a name, with dots between its levels.
 pub(crate) async fn last_dropped_as(admin: &WarehouseAdmin, dotted: &str) -> Result<Option<Dropped>> {
-    let is_named = |name: &FullName| format!("{}.{}", name.namespace.join("."), name.name) == dotted;
-    let mut named = restorable(admin, None).await?;
-    named.retain(|dropped| dropped.name.as_ref().is_some_and(is_named));
+    let is_named = |name: &FullName| {
+        dotted.ends_with(&name.name) && format!("{}.{}", name.namespace.join("."), name.name) == dotted
+    };
+    let all = admin.reader.listing_unguarded::<Dropped>(&keys::restorables(admin.warehouse_name())).await?;
+    let mut named: Vec<_> = all.iter().filter(|dropped| dropped.name.as_ref().is_some_and(is_named)).collect();
+    named.sort_by_key(|dropped| Reverse(dropped.dropped_ms));
     if named.windows(2).any(|pair| pair[0].name != pair[1].name) {
         return Err(bad_request!("{dotted} can be read as the names of several dropped tables: give a UUID"));
     }
-    Ok(named.into_iter().next())
+    Ok(named.first().map(|dropped| Dropped::clone(dropped)))
 }
 
 /// The whole record of a table that was `listed` as one that can be restored. `asked` is what the caller called it.
