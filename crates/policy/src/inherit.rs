@@ -64,6 +64,14 @@ impl Target {
     }
 }
 
+impl Policy {
+    /// Whether one of its Denies holds on `before`, and not on `after` if that is given. Unlike [`Statements`], this
+    /// needs no second parsing.
+    pub fn has_deny_to_carry(&self, before: &Target, after: Option<&Target>) -> bool {
+        self.rules.iter().any(|rule| before.is_denied_by(rule) && after.is_none_or(|after| !after.is_denied_by(rule)))
+    }
+}
+
 /// Which Denies of the policies above a table follow it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Selection {

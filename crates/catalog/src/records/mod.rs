@@ -7,5 +7,5 @@ mod rules;
 mod subjects;
 
 pub use pages::Pages;
-pub use rules::{EntityRecord, NamespaceRecord, StorageAccess, StoredPolicy, Warehouse, setting};
+pub use rules::{EntityRecord, NamespaceRecord, StorageAccess, StoredPolicy, Warehouse, setting, stored_policy};
 pub use subjects::{EVERYONE, Subjects};

@@ -30,7 +30,7 @@ pub mod setting {
 /// An error stands for a stored policy that this release cannot read, which refuses every request.
 pub type StoredPolicy = Option<std::result::Result<Policy, String>>;
 
-fn stored_policy(text: &str) -> StoredPolicy {
+pub fn stored_policy(text: &str) -> StoredPolicy {
     (!text.is_empty()).then(|| Policy::parse(text).map_err(|error| error.to_string()))
 }
 

@@ -21,7 +21,7 @@ use crate::kind::Kind;
 use crate::limits::MAX_SETTINGS_BYTES;
 use crate::metadata::Metadata;
 use crate::records::grants::Terms;
-use crate::records::{NamespaceRecord, keys, setting};
+use crate::records::{NamespaceRecord, StoredPolicy, Warehouse, keys, setting, stored_policy};
 
 type Tags = BTreeMap<String, String>;
 
@@ -30,7 +30,7 @@ struct Position {
     warehouse: String,
     namespace: Vec<String>,
     name: String,
-    catalog_policy: String,
+    catalog: Option<Arc<Warehouse>>,
     levels: Vec<Arc<NamespaceRecord>>,
 }
 
@@ -40,7 +40,7 @@ impl Position {
             warehouse: namespace.warehouse.name().into(),
             namespace: namespace.words().to_vec(),
             name: name.into(),
-            catalog_policy: namespace.warehouse.record.policy.clone(),
+            catalog: Some(namespace.warehouse.clone()),
             levels: namespace.levels.clone(),
         }
     }
@@ -49,7 +49,6 @@ impl Position {
     async fn of_dropped(reader: &Reader, dropped: &Dropped) -> Result<Self> {
         let pb::FullName { warehouse, namespace, name } = dropped.name.clone().unwrap_or_default();
         let catalog = reader.get(&keys::warehouse(&warehouse)).await?;
-        let catalog_policy = catalog.map(|catalog| catalog.record.policy.clone()).unwrap_or_default();
         let mut levels = Vec::new();
         for (index, mut level) in dropped.levels.iter().cloned().enumerate() {
             let path = Namespace::parse(namespace.iter().take(index + 1))?;
@@ -60,7 +59,7 @@ impl Position {
             }
             levels.push(Arc::new(NamespaceRecord::parse(level)?));
         }
-        Ok(Self { warehouse, namespace, name, catalog_policy, levels })
+        Ok(Self { warehouse, namespace, name, catalog, levels })
     }
 
     /// A namespace that is also above `now` counts with its rules of today.
@@ -88,11 +87,17 @@ impl Position {
         }
     }
 
-    /// The catalog's, and then each level's.
-    fn policies(&self) -> impl Iterator<Item = &str> {
-        let of_levels = self.levels.iter().map(|level| level.policy_text().unwrap_or_default());
-        std::iter::once(self.catalog_policy.as_str()).chain(of_levels)
+    /// The catalog's, and then each level's, parsed and as text.
+    fn policies(&self) -> impl Iterator<Item = (&StoredPolicy, &str)> {
+        let of_catalog = self.catalog.as_ref().map(|catalog| (&catalog.policy, catalog.record.policy.as_str()));
+        let of_levels = self.levels.iter().map(|level| (&level.policy, level.policy_text().unwrap_or_default()));
+        std::iter::once(of_catalog.unwrap_or((&None, ""))).chain(of_levels)
     }
+}
+
+/// True of a policy that this release cannot read.
+fn has_deny_to_carry(policy: &StoredPolicy, before: &Target, after: Option<&Target>) -> bool {
+    policy.as_ref().is_some_and(|read| read.as_ref().map_or(true, |policy| policy.has_deny_to_carry(before, after)))
 }
 
 fn cannot_carry(cause: impl std::fmt::Display) -> Error {
@@ -121,9 +126,13 @@ fn keep_denies(
     let before = from.target(old_tags);
     let after = to.target(new_tags);
     policy.follow(&before, &after);
-    for (depth, text) in from.policies().enumerate() {
+    for (depth, (parsed, text)) in from.policies().enumerate() {
+        let stays_above = from.shares(to, depth);
+        if !has_deny_to_carry(parsed, &before, stays_above.then_some(&after)) {
+            continue;
+        }
         let mut above = statements(text)?;
-        if from.shares(to, depth) {
+        if stays_above {
             above = above.not_denying(&after);
         }
         policy.add(above.held(&before, &after, selection));
@@ -305,11 +314,9 @@ pub(crate) async fn has_restrictions(reader: &Reader, dropped: &Dropped) -> Resu
     let then = Position::of_dropped(reader, dropped).await?;
     let record = dropped.entity.clone().unwrap_or_default();
     let target = then.target(&record.tags);
-    let denies_it = |policy: &str| match Statements::parse(policy) {
-        Ok(all) => all.held(&target, &target, Selection::All).iter().next().is_some(),
-        Err(_) => true,
-    };
-    let is_denied = then.policies().chain([record.policy.as_str()]).any(denies_it);
+    let own = stored_policy(&record.policy);
+    let mut policies = then.policies().map(|(parsed, _)| parsed).chain([&own]);
+    let is_denied = policies.any(|policy| has_deny_to_carry(policy, &target, None));
     let has_filters_above = !dropped.is_view && then.levels.iter().any(|level| !level.record.filters.is_empty());
     Ok(is_denied || has_filters_above || !record.filters.is_empty() || !target.tags.is_empty())
 }
