@@ -101,6 +101,23 @@ def test_command_line_lists_by_warehouse_and_state_and_shows_one(server, root):
     root.get("/_admin/jobs?state=asleep").error(400)
 
 
+def test_each_state_lists_its_part_of_all_jobs(root):
+    warehouse = delaying(root, "1d")
+    for name in "waiting", "cancelled":
+        drop(warehouse.create_table(name=name), PURGE)
+    root.delete(f"/_admin/jobs/{jobs_on_tables(root)['cancelled']['job_id']}").ok()
+    drop(root.create_warehouse().create_table(name="done"), PURGE)
+
+    def purges(query=""):
+        return [job for job in root.get(f"/_admin/jobs{query}").ok()["jobs"] if job["kind"] == "purge"]
+
+    eventually(lambda: purges("?state=done"), "the purge")
+    for state, names in {"queued": ["waiting"], "cancelled": ["cancelled"], "done": ["done"], "failed": []}.items():
+        listed = purges(f"?state={state}")
+        assert listed == [job for job in purges() if job["state"] == state]
+        assert [job["name"] for job in listed] == names
+
+
 def test_cancelled_purge_leaves_the_files_and_the_table_can_be_restored(root):
     warehouse = delaying(root, "3s")
     table = warehouse.create_table()

@@ -6,7 +6,7 @@ use iceraft_api::{self as api, JobState};
 use iceraft_proto::dropped::Purge;
 use iceraft_proto::job_status::State;
 use iceraft_proto::queued_job::Work;
-use iceraft_proto::{Hold, JobStatus, QueuedJob};
+use iceraft_proto::{Hold, JobStatus, Page, QueuedJob};
 use iceraft_state_client::{Change, Reader, Stored};
 
 use super::subject;
@@ -89,31 +89,65 @@ async fn shown(reader: &Reader, id: &JobId, records: Records, held: bool) -> Res
     })
 }
 
+#[derive(Default)]
+struct JobPage {
+    found: BTreeMap<JobId, Records>,
+    /// Where the first of its lists was cut off.
+    end: Option<JobId>,
+}
+
+impl JobPage {
+    async fn of_all(reader: &Reader, after: &[u8]) -> Result<Self> {
+        let mut jobs = Self::default();
+        for prefix in Queue::ALL.map(keys::queued_jobs).into_iter().chain([keys::JOB_STATUSES]) {
+            let page = reader.list_unguarded(prefix, &[prefix, after].concat(), DEFAULT_PAGE_SIZE).await?;
+            jobs.note_end(prefix, &page);
+            for record in page.records {
+                let records = jobs.found.entry(JobId::listed(prefix, &record.key)).or_default();
+                if prefix == keys::JOB_STATUSES {
+                    records.status = Some(JobStatus::read(record.value)?);
+                } else {
+                    records.queued = Some(QueuedJob::read(record.value)?);
+                }
+            }
+        }
+        Ok(jobs)
+    }
+
+    /// Only those that have a status, without reading past all that wait.
+    async fn of_begun(reader: &Reader, after: &[u8]) -> Result<Self> {
+        let (mut jobs, prefix) = (Self::default(), keys::JOB_STATUSES);
+        let page = reader.list_unguarded(prefix, &[prefix, after].concat(), DEFAULT_PAGE_SIZE).await?;
+        jobs.note_end(prefix, &page);
+        let ids: Vec<_> = page.records.iter().map(|record| JobId::listed(prefix, &record.key)).collect();
+        // Both records of a job are read at one revision, since it may have ended meanwhile.
+        let both = |id: &JobId| [keys::queued_job(id).bytes().clone(), keys::job_status(id).bytes().clone()];
+        let fetched = reader.fetch_unguarded(ids.iter().flat_map(both).collect()).await?;
+        for (id, [queued, status]) in ids.into_iter().zip(fetched.as_chunks().0) {
+            if status.version > 0 {
+                let queued = (queued.version > 0).then(|| QueuedJob::read(queued.value.clone())).transpose()?;
+                jobs.found.insert(id, Records { queued, status: Some(JobStatus::read(status.value.clone())?) });
+            }
+        }
+        Ok(jobs)
+    }
+
+    fn note_end(&mut self, prefix: &[u8], page: &Page) {
+        let last = page.records.last().filter(|_| page.more).map(|last| JobId::listed(prefix, &last.key));
+        self.end = self.end.take().into_iter().chain(last).min();
+    }
+}
+
 pub async fn list(admin: &CatalogAdmin, selection: Selection<'_>) -> Result<api::JobList> {
     let reader = &admin.reader;
     let after = match selection.after {
         Some(text) => JobId::parse(text).ok_or_else(|| bad_request!("after is not a job's id"))?.bytes().to_vec(),
         None => Vec::new(),
     };
-    let mut found = BTreeMap::<JobId, Records>::new();
-    // The page ends where the first of the lists was cut off.
-    let mut end: Option<JobId> = None;
-    for prefix in Queue::ALL.map(keys::queued_jobs).into_iter().chain([keys::JOB_STATUSES]) {
-        let page = reader.list_unguarded(prefix, &[prefix, &after].concat(), DEFAULT_PAGE_SIZE).await?;
-        if page.more {
-            let last = page.records.last().map(|last| JobId::listed(prefix, &last.key));
-            end = end.into_iter().chain(last).min();
-        }
-        for record in page.records {
-            let records = found.entry(JobId::listed(prefix, &record.key)).or_default();
-            if prefix == keys::JOB_STATUSES {
-                records.status = Some(JobStatus::read(record.value)?);
-            } else {
-                records.queued = Some(QueuedJob::read(record.value)?);
-            }
-        }
-    }
-
+    let JobPage { found, end } = match selection.state {
+        None | Some(JobState::Queued | JobState::Held) => JobPage::of_all(reader, &after).await?,
+        Some(_) => JobPage::of_begun(reader, &after).await?,
+    };
     let deletions_held = is_held(reader).await?;
     let mut jobs = Vec::new();
     for (id, records) in found.into_iter().take_while(|(id, _)| end.as_ref().is_none_or(|end| id <= end)) {

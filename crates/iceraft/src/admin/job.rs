@@ -105,8 +105,9 @@ fn show_deletions(listed: &JobList, output: Output) -> Result<bool> {
         )
     };
     if maintained > 0 {
+        let runs = if maintained == 1 { "1 run".to_owned() } else { format!("{maintained} runs") };
         text += &format!(
-            "\n\n{maintained} runs of maintenance will go on, and may delete files that this catalog's snapshots do not \
+            "\n\n{runs} of maintenance will go on, and may delete files that this catalog's snapshots do not \
              have.\nIf another catalog still uses these tables, first turn the `maintenance.*` settings off."
         );
     }
