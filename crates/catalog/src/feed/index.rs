@@ -17,6 +17,8 @@ use crate::limits::{DEFAULT_PAGE_SIZE, JOB_STEP_TIMEOUT};
 use crate::records::keys;
 
 pub(super) const BLOCK_REVISIONS: u64 = DEFAULT_PAGE_SIZE as u64;
+/// A quiet feed gets smaller blocks, so that a search has few events to read directly.
+const LEAST_BLOCK_REVISIONS: u64 = 128;
 const INTERVAL: Duration = Duration::from_secs(2);
 /// With each new block, so many that have expired may go.
 const EXPIRY_BATCH: u32 = 4;
@@ -26,15 +28,18 @@ pub async fn keep_indexed(catalog: &Catalog) {
     loop {
         sleep(INTERVAL).await;
         // One that has lost a block leaves the next ones to the winner, too.
-        while let Ok(true) = add_block(catalog).await {}
+        let mut least = LEAST_BLOCK_REVISIONS;
+        while let Ok(true) = add_block(catalog, least).await {
+            least = BLOCK_REVISIONS;
+        }
     }
 }
 
-/// False if no block is due.
-async fn add_block(catalog: &Catalog) -> Result<bool> {
+/// False if fewer than `least` revisions wait.
+async fn add_block(catalog: &Catalog, least: u64) -> Result<bool> {
     let reader = catalog.state.reader(Instant::now() + JOB_STEP_TIMEOUT).await?;
     let after = reader.get(&keys::feed_index()).await?.map_or(0, |index| index.through);
-    if reader.revision().0 < after + BLOCK_REVISIONS {
+    if reader.revision().0 < after + least {
         return Ok(false);
     }
     let run = catalog.event_tail.after(&reader, after).await?;

@@ -17,9 +17,10 @@ use crate::event_tail::{Batch, MAX_BYTES, OWN_PAGE_BYTES};
 use crate::limits::{DEFAULT_SEARCH_EVENTS, MAX_SEARCH_EVENTS};
 use crate::records::keys;
 
-/// A request takes so many steps at most, each through a block that is not indexed or through `BLOCKS_IN_STEP` that are.
+/// A request takes so many steps at most, each through a block that is not indexed or through some that are.
 const MAX_STEPS: usize = 16;
-const BLOCKS_IN_STEP: u32 = 64;
+/// The first steps take fewer, since a page is mostly full after one.
+const MAX_BLOCKS_IN_STEP: u32 = 64;
 const REVISIONS_AT_ONCE: usize = 128;
 /// Blocks that match by one term, and not by all, yield nothing. So it is the revisions that are read which are bounded.
 const MAX_REVISIONS_READ: usize = 20_000;
@@ -47,6 +48,7 @@ pub async fn search(feed: &FeedReader, bounds: Bounds, selection: &Selection) ->
         oldest: bounds.after.unwrap_or(0).max(kept.expired_event).saturating_add(1),
         limit: limit as usize,
         events: Vec::new(),
+        blocks_in_step: 2,
         revisions_read: 0,
         bytes: 0,
     };
@@ -75,6 +77,7 @@ struct Search<'a> {
     oldest: u64,
     limit: usize,
     events: Vec<api::Event>,
+    blocks_in_step: u32,
     revisions_read: usize,
     /// Of the revisions that have matched.
     bytes: usize,
@@ -92,12 +95,13 @@ impl Search<'_> {
         Ok(Step { first, revisions: page.records.iter().map(|record| record.version).collect() })
     }
 
-    async fn indexed(&self) -> Result<Step> {
+    async fn indexed(&mut self) -> Result<Step> {
         let reader = &self.feed.reader;
         let hashes: Vec<_> = self.selection.terms(&self.feed.audience).iter().map(|term| term.hash()).collect();
         let prefix = keys::postings_of(&hashes[0]);
-        let page =
-            reader.list_unguarded(&prefix, keys::postings(&hashes[0], self.before - 1).bytes(), BLOCKS_IN_STEP).await?;
+        let after = keys::postings(&hashes[0], self.before - 1);
+        let page = reader.list_unguarded(&prefix, after.bytes(), self.blocks_in_step).await?;
+        self.blocks_in_step = MAX_BLOCKS_IN_STEP.min(4 * self.blocks_in_step);
         let mut blocks = Vec::new();
         let mut revisions = BTreeSet::new();
         for record in page.records {
