@@ -274,7 +274,11 @@ fn counts(
     which: Count,
     into: &mut MetricsBuilder<'_>,
 ) -> Result<(), Fault> {
-    pairs(decoder, declared, Decoder::number, |id, count| into.set_count(id, which, count))
+    let put = |id, count| into.set_count(id, which, count);
+    match plain_values(declared) {
+        Some(Kind::Long) => pairs(decoder, declared, |pair, _| Ok((pair.long()?, Some(pair.long()?))), put),
+        _ => pairs(decoder, declared, |pair, items| any_pair(pair, items, Decoder::number), put),
+    }
 }
 
 fn bounds<'a>(
@@ -283,28 +287,49 @@ fn bounds<'a>(
     which: Bound,
     into: &mut MetricsBuilder<'a>,
 ) -> Result<(), Fault> {
-    pairs(decoder, declared, Decoder::binary, |id, bound| into.set_bound(id, which, bound))
+    let put = |id, bound| into.set_bound(id, which, bound);
+    match plain_values(declared) {
+        Some(Kind::Bytes) => pairs(decoder, declared, |pair, _| Ok((pair.long()?, Some(pair.bytes()?))), put),
+        _ => pairs(decoder, declared, |pair, items| any_pair(pair, items, Decoder::binary), put),
+    }
+}
+
+/// The kind of a map's values, if its pairs are as nearly all writers have them. Those are most of a manifest, and are
+/// read without a look at each one's type.
+fn plain_values(map: &Type) -> Option<&Kind> {
+    let Kind::Array(items) = &map.only_non_null()?.kind else { return None };
+    let (Kind::Record(_), [key, value]) = (&items.kind, items.fields()) else { return None };
+    (key.name != "value" && matches!(key.field_type.kind, Kind::Int)).then_some(&value.field_type.kind)
+}
+
+fn any_pair<'a, T>(
+    decoder: &mut Decoder<'a>,
+    declared: &Type,
+    read: impl Fn(&mut Decoder<'a>, &Type) -> Result<T, Fault>,
+) -> Result<(i64, T), Fault> {
+    let (true, [key, value]) = (decoder.enter_record(declared)?, declared.fields()) else {
+        return Err(malformed!("it has column metrics that are no keys and values"));
+    };
+    let (id, value) = if key.name == "value" {
+        let first = read(decoder, &key.field_type)?;
+        (decoder.number(&value.field_type)?, first)
+    } else {
+        (decoder.number(&key.field_type)?, read(decoder, &value.field_type)?)
+    };
+    Ok((required(id, "key in its column metrics")?, value))
 }
 
 /// Reads a map from column ids, which Avro has as an array of keys and values.
 fn pairs<'a, T>(
     decoder: &mut Decoder<'a>,
     declared: &Type,
-    read: impl Fn(&mut Decoder<'a>, &Type) -> Result<T, Fault>,
+    read: impl Fn(&mut Decoder<'a>, &Type) -> Result<(i64, T), Fault>,
     mut put: impl FnMut(i32, T),
 ) -> Result<(), Fault> {
     let mut columns = 0;
     let pair = |decoder: &mut Decoder<'a>, items: &Type| {
-        let (true, [key, value]) = (decoder.enter_record(items)?, items.fields()) else {
-            return Err(malformed!("it has column metrics that are no keys and values"));
-        };
-        let (id, value) = if key.name == "value" {
-            let first = read(decoder, &key.field_type)?;
-            (decoder.int(&value.field_type)?, first)
-        } else {
-            (decoder.int(&key.field_type)?, read(decoder, &value.field_type)?)
-        };
-        put(required(id, "key in its column metrics")?, value);
+        let (id, value) = read(decoder, items)?;
+        put(id.try_into().map_err(|_| unknown("column id", id))?, value);
         columns += 1;
         if columns > ENTRY_COLUMNS {
             return Err(malformed!("one of its entries has metrics of more than {ENTRY_COLUMNS} columns"));

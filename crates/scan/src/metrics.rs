@@ -111,12 +111,14 @@ impl<'a> MetricsBuilder<'a> {
     }
 
     /// Some writers give a negative count for one that they do not know.
+    #[inline(always)]
     pub fn set_count(&mut self, id: i32, which: Count, count: Option<i64>) {
         if self.wanted.has(id) {
             self.column(id).counts[which as usize] = count.filter(|count| *count >= 0);
         }
     }
 
+    #[inline(always)]
     pub fn set_bound(&mut self, id: i32, which: Bound, bound: Option<&'a [u8]>) {
         if self.wanted.has(id) {
             self.column(id).bounds[which as usize] = bound;

@@ -36,6 +36,7 @@ impl<'a> Decoder<'a> {
         self.rest.len()
     }
 
+    #[inline(always)]
     pub fn take(&mut self, length: usize) -> Result<&'a [u8], Fault> {
         let (taken, rest) = self.rest.split_at_checked(length).ok_or_else(cut_short)?;
         self.rest = rest;
@@ -51,12 +52,18 @@ impl<'a> Decoder<'a> {
     /// A zigzag number of up to ten bytes.
     #[inline(always)]
     pub fn long(&mut self) -> Result<i64, Fault> {
+        let unzigzag = |bits: u64| (bits >> 1) as i64 ^ -((bits & 1) as i64);
+        // Most are a column's id or a short length.
+        if let [byte @ ..0x80, rest @ ..] = self.rest {
+            self.rest = rest;
+            return Ok(unzigzag(u64::from(*byte)));
+        }
         let mut bits = 0_u64;
         for (index, byte) in self.rest.iter().take(10).enumerate() {
             bits |= u64::from(byte & 0x7f) << (7 * index);
             if byte & 0x80 == 0 {
                 self.rest = &self.rest[index + 1..];
-                return Ok((bits >> 1) as i64 ^ -((bits & 1) as i64));
+                return Ok(unzigzag(bits));
             }
         }
         Err(cut_short())
@@ -67,7 +74,7 @@ impl<'a> Decoder<'a> {
         usize::try_from(self.long()?).map_err(|_| negative_length())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bytes(&mut self) -> Result<&'a [u8], Fault> {
         let length = self.length()?;
         self.take(length)

@@ -57,6 +57,13 @@ impl Type {
         }
     }
 
+    /// The same, unless the union has several.
+    pub fn only_non_null(&self) -> Option<&Type> {
+        let Kind::Union(choices) = &self.kind else { return Some(self) };
+        let mut others = choices.iter().filter(|choice| !matches!(choice.kind, Kind::Null));
+        others.next().filter(|_| others.next().is_none())
+    }
+
     pub fn fields(&self) -> &[Field] {
         match &self.non_null().kind {
             Kind::Record(fields) => fields,
