@@ -4,12 +4,13 @@ mod canonical;
 mod signing_keys;
 
 use std::fmt;
+use std::sync::LazyLock;
 
 use aws_lc_rs::digest::{SHA256, digest};
 use aws_lc_rs::hmac;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use chrono::NaiveDateTime;
+use chrono::format::{Item, Parsed, StrftimeItems};
 use http::HeaderMap;
 use http::header::AUTHORIZATION;
 use http::request::Parts;
@@ -21,6 +22,8 @@ use crate::error::{AuthError, rejected};
 const ALGORITHM: &str = "AWS4-HMAC-SHA256";
 const CLOCK_WINDOW_MINUTES: u64 = 15;
 const MAX_SIGNED_HEADERS: usize = 64;
+
+static TIME_FORMAT: LazyLock<Vec<Item<'static>>> = LazyLock::new(|| StrftimeItems::new("%Y%m%dT%H%M%SZ").collect());
 
 /// A signature that has been read but not checked.
 #[derive(Clone)]
@@ -91,7 +94,9 @@ impl Signature {
 
     fn timestamp<'h>(&self, headers: &'h HeaderMap, now_ms: i64) -> Result<&'h str, AuthError> {
         let text = headers.get("x-amz-date").and_then(|value| value.to_str().ok()).unwrap_or_default();
-        let time = NaiveDateTime::parse_from_str(text, "%Y%m%dT%H%M%SZ")
+        let mut parsed = Parsed::new();
+        let time = chrono::format::parse(&mut parsed, text, TIME_FORMAT.iter())
+            .and_then(|()| parsed.to_naive_datetime_with_offset(0))
             .map_err(|_| rejected("a signed request needs an x-amz-date header such as 20300131T120000Z"))?;
         if text.split('T').next() != self.scope.split('/').next() {
             return Err(rejected("the day in the signature's Credential is not that of x-amz-date"));
@@ -139,7 +144,7 @@ fn check_signed_headers(list: &str) -> Result<(), AuthError> {
 /// The body's hash in hexadecimal. What the client declares is only compared: Java sends base64, PyIceberg nothing.
 fn body_hash(headers: &HeaderMap, body: &[u8]) -> Result<String, AuthError> {
     let hash = digest(&SHA256, body);
-    let text = hex::encode(hash.as_ref());
+    let text = canonical::hexadecimal(&hash);
     let Some(declared) = headers.get("x-amz-content-sha256").map(|value| value.as_bytes()) else {
         return Ok(text);
     };

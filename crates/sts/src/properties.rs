@@ -1,5 +1,6 @@
 //! What engines are told about a store and their keys, as Iceberg's FileIO properties.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use iceraft_storage::s3::sigv4::Style;
@@ -7,10 +8,10 @@ use iceraft_storage::{Credentials, Store};
 use iceraft_table_format::{AzureContainer, Location, Provider};
 use secrecy::{ExposeSecret, SecretString};
 
-pub type Properties = BTreeMap<String, String>;
+pub type Properties = BTreeMap<Cow<'static, str>, String>;
 
-fn properties<const N: usize>(pairs: [(&str, &str); N]) -> Properties {
-    pairs.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+fn properties<const N: usize>(pairs: [(&'static str, &str); N]) -> Properties {
+    pairs.into_iter().map(|(name, value)| (name.into(), value.to_owned())).collect()
 }
 
 /// What an engine needs, besides keys, to reach `location` as the catalog does.
@@ -36,13 +37,12 @@ fn s3_properties(store: &Store, bucket: &str) -> Properties {
     let mut all = properties([("s3.region", &settings.region), ("client.region", &settings.region)]);
     if let Some(endpoint) = &settings.engine_endpoint {
         // This ends in a slash, without which ClickHouse reads a wrong key.
-        all.extend(properties([("s3.endpoint", endpoint.as_str())]));
-        all.extend(match settings.style(bucket) {
-            Style::Path => properties([("s3.path-style-access", "true")]),
-            Style::VirtualHost => {
-                properties([("s3.path-style-access", "false"), ("s3.force-virtual-addressing", "true")])
-            }
-        });
+        all.insert("s3.endpoint".into(), endpoint.as_str().into());
+        let is_by_path = matches!(settings.style(bucket), Style::Path);
+        all.insert("s3.path-style-access".into(), is_by_path.to_string());
+        if !is_by_path {
+            all.insert("s3.force-virtual-addressing".into(), "true".into());
+        }
     }
     all
 }
@@ -70,11 +70,10 @@ pub fn key_properties(credentials: &Credentials, expires_at_ms: i64, location: &
         Credentials::AzureSas(sas) => {
             let host = location.bucket().and_then(|bucket| bucket.split('@').nth(1)).unwrap_or_default();
             // Java reads the token under the account's host, and PyArrow without it.
-            properties([
-                (&format!("adls.sas-token.{host}"), sas.expose_secret()),
-                (&format!("adls.sas-token-expires-at-ms.{host}"), expiry),
-                ("adls.sas-token", sas.expose_secret()),
-            ])
+            let mut all = properties([("adls.sas-token", sas.expose_secret())]);
+            all.insert(format!("adls.sas-token.{host}").into(), sas.expose_secret().into());
+            all.insert(format!("adls.sas-token-expires-at-ms.{host}").into(), expiry.clone());
+            all
         }
         Credentials::GcsToken(token) => {
             properties([("gcs.oauth2.token", token.expose_secret()), ("gcs.oauth2.token-expires-at", expiry)])

@@ -7,7 +7,7 @@
 //! | botocore given a whole URL | as sent, encoded once more | as sent, sorted |
 //! | S3 signers | as sent | either sorted form |
 
-use aws_lc_rs::digest::{SHA256, digest};
+use aws_lc_rs::digest::{Digest, SHA256, digest};
 use http::header::HOST;
 use http::{HeaderMap, Method, Uri};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
@@ -103,8 +103,12 @@ impl<'a> CanonicalRequest<'a> {
             text.push(b'\n');
             text.extend_from_slice(line.as_bytes());
         }
-        hex::encode(digest(&SHA256, &text).as_ref())
+        hexadecimal(&digest(&SHA256, &text))
     }
+}
+
+pub(super) fn hexadecimal(hash: &Digest) -> String {
+    hex_simd::encode_to_string(hash, hex_simd::AsciiCase::Lower)
 }
 
 /// Appends a header's value, trimmed and with one space between its words.

@@ -88,8 +88,8 @@ impl ClientAccess {
         shown
     }
 
-    fn set(&mut self, name: &str, value: impl Into<String>) {
-        self.config.insert(name.to_owned(), value.into());
+    fn set(&mut self, name: &'static str, value: impl Into<String>) {
+        self.config.insert(name.into(), value.into());
     }
 
     fn add_keys(&mut self, call: &Call, access: &StorageAccess, scope: &Scope, keys: &Credentials, expires_at_ms: i64) {
@@ -101,15 +101,17 @@ impl ClientAccess {
             Provider::S3 | Provider::File => "client.refresh-credentials-endpoint",
         };
         let query = access.staged.as_ref().map(|label| format!("?staged={label}")).unwrap_or_default();
-        own.insert(renewal.to_owned(), endpoint(call, access, "credentials") + &query);
-        let config: BTreeMap<&String, &String> = self.config.iter().chain(&own).collect();
+        own.insert(renewal.into(), endpoint(call, access, "credentials") + &query);
+        let config: BTreeMap<_, _> = self.config.iter().chain(&own).collect();
         let config: Arc<RawValue> = to_raw_value(&config).expect("a map of strings is JSON").into();
         if self.credentials.is_empty() || expires_at_ms < self.expires_at_ms {
             self.expires_at_ms = expires_at_ms;
         }
 
         let spelled = |location: &Location| match &access.spelling {
-            Some(spelling) if Location::parse(spelling).as_ref() == Ok(location) => spelling.clone(),
+            Some(spelling) if spelling != location.as_str() && Location::parse(spelling).as_ref() == Ok(location) => {
+                spelling.clone()
+            }
             _ => location.to_string(),
         };
         // Java fails on more than one credential. DuckDB uses a single one for the table's location alone.
