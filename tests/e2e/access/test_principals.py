@@ -73,8 +73,9 @@ def test_misspelled_principal_is_refused_with_the_nearest_that_exists(company, p
     company.put_rule(place, analysts).ok()
 
 
-def test_unrelated_principal_is_not_suggested(company):
-    reply = company.put_rule("/catalog", company.ann.arn.replace("/ann", "/quickbooks"))
+@pytest.mark.parametrize("name", ["quickbooks", "planning-team", "s"])
+def test_unrelated_principal_is_not_suggested(company, name):
+    reply = company.put_rule("/catalog", company.ann.arn.replace("/ann", f"/{name}"))
     assert "did you mean" not in reply.error(400, containing="does not exist")
 
 

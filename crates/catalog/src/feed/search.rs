@@ -18,7 +18,7 @@ use crate::limits::{DEFAULT_SEARCH_EVENTS, MAX_SEARCH_EVENTS};
 use crate::records::keys;
 
 /// A request takes so many steps at most, each through a block that is not indexed or through some that are.
-const MAX_STEPS: usize = 16;
+const MAX_STEPS: usize = 20;
 /// The first steps take fewer, since a page is mostly full after one.
 const MAX_BLOCKS_IN_STEP: u32 = 64;
 const REVISIONS_AT_ONCE: usize = 128;

@@ -15,6 +15,8 @@ use crate::txn::Txn;
 
 /// No name is longer, and comparing costs the product of two lengths.
 const MAX_COMPARED_CHARS: usize = 255;
+/// A shorter name is part of another by chance.
+const LEAST_PART_CHARS: usize = 3;
 
 /// Each of `named` that can match nobody in this tenant's warehouses, with the reason.
 pub(crate) async fn faults<'a>(txn: &Txn, tenant: &str, named: &'a [Arn]) -> Result<Vec<(&'a Arn, String)>> {
@@ -94,15 +96,17 @@ pub(crate) async fn existing(txn: &Txn, tenant: &str) -> Result<Vec<Arn>> {
 }
 
 /// Adds to a fault the principal with the most similar name, and of two such the one of the same kind. A name is similar
-/// if it is part of the other, or if at most half of the longer one must be changed.
+/// if it holds the wanted one or is its start, or if at most half of the longer one must be changed.
 pub fn with_nearest(fault: String, wanted: &Arn, existing: &[Arn]) -> String {
     let name: String = wanted.name().to_lowercase().chars().take(MAX_COMPARED_CHARS).collect();
     let distance =
         |arn: &&Arn| (strsim::osa_distance(&arn.name().to_lowercase(), &name), arn.is_group() != wanted.is_group());
     let is_similar = |arn: &&Arn| {
         let other = arn.name().to_lowercase();
-        let longer = other.chars().count().max(name.chars().count());
-        other.contains(&name) || name.contains(&other) || 2 * distance(arn).0 <= longer
+        let (own_length, other_length) = (name.chars().count(), other.chars().count());
+        let is_part = other.contains(&name) || name.starts_with(&other);
+        (is_part && own_length.min(other_length) >= LEAST_PART_CHARS)
+            || 2 * distance(arn).0 <= own_length.max(other_length)
     };
     match existing.iter().filter(is_similar).min_by_key(distance) {
         Some(nearest) => format!("{fault}; did you mean {nearest}?"),
